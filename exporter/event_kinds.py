@@ -1,6 +1,9 @@
 """Which events are alike, and which of them set a lasting state."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
+from typing import Any
 
 from exporter import events
 from exporter.events import Event
@@ -33,14 +36,12 @@ SUBJECTS = MappingProxyType[type[Event], str](
     }
 )
 
-_KIND_FIELDS = MappingProxyType[type[Event], str](
-    {
-        **SUBJECTS,
-        events.AuditedFailure: "code",
-        events.SlowRequest: "lease",
-        events.AuditedSlowRequest: "lease",
-    }
-)
+_KIND_FIELDS: Mapping[type[Event], str] = {
+    **SUBJECTS,
+    events.AuditedFailure: "code",
+    events.SlowRequest: "lease",
+    events.AuditedSlowRequest: "lease",
+}
 
 EventKind = tuple[type[Event], str | int]
 
@@ -49,3 +50,10 @@ def kind_of(event: Event) -> EventKind:
     """Events of one kind can stand for each other in a sample."""
     field = _KIND_FIELDS.get(event_type := type(event))
     return event_type, getattr(event, field) if field else ""
+
+
+def by_type(found: Iterable[Event]) -> defaultdict[type[Event], list[Any]]:
+    groups = defaultdict(list)
+    for event in found:
+        groups[type(event)].append(event)
+    return groups

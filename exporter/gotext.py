@@ -19,36 +19,41 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 _DURATION = re.compile(
     r"(?:(\d{1,6})h)?(?:(\d\d?)m)?(\d{1,9}(?:\.\d{1,12})?)(n|u|m|[^\x00-\x7f]{1,3}|\?\??|)s", re.ASCII
 )
-_NUMBER = msgspec.json.Decoder(float)  # Three times as fast as `float`.
+_read_number = msgspec.json.Decoder(float).decode  # Three times as fast as `float`.
+_from_iso = datetime.fromisoformat
+EPOCH = datetime.fromtimestamp(0, UTC)
 FAR_FUTURE = 2e11  # A little before the year 9999, where `datetime` ends.
-_PER_SECOND: Mapping[str, float] = {"s": 1.0, "ms": 1e3, "µs": 1e6, "ns": 1e9}
+# Each unit by its first letter, and how many of it make a second.
+_UNITS: Mapping[str, tuple[str, float]] = {"m": ("ms", 1e3), "µ": ("µs", 1e6), "n": ("ns", 1e9)}
+_SECOND = "s", 1.0
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 
 
 def seconds(duration: str) -> float:
     """`1m2.5s`, `313.1ms` and the like; raises ValueError for all else."""
     # Nearly all are one number and one unit, which need no pattern.
-    number = duration.rstrip("nµms")
     try:
-        if 0 <= (value := _NUMBER.decode(number)) < 1e9:
-            return value / _PER_SECOND[duration.removeprefix(number)]
-    except (msgspec.DecodeError, KeyError):
+        unit, per_second = _UNITS.get(duration[-2], _SECOND)
+        if duration[-1] == "s" and 0.0 <= (value := _read_number(duration.removesuffix(unit))) < 1e9:
+            return value / per_second
+    except (msgspec.DecodeError, IndexError):
         pass
     parts = _DURATION.fullmatch(duration)
     if not parts:
         raise ValueError("not a duration")
     hours, minutes, number, unit = parts.groups()
-    total = float(number) / _PER_SECOND.get(f"{unit}s", 1e6)
+    total = float(number) / (_UNITS.get(unit, _UNITS["µ"]) if unit else _SECOND)[1]
     return total + int(hours or 0) * 3600 + int(minutes) * 60 if minutes else total
 
 
 def epoch(time: str) -> float | None:
     """An ISO 8601 time as seconds since the epoch. Without a zone it is taken as UTC."""
     try:
-        moment = datetime.fromisoformat(time)
+        return (_from_iso(time) - EPOCH).total_seconds()  # Faster than `timestamp`.
+    except TypeError:
+        return _from_iso(time).replace(tzinfo=UTC).timestamp()
     except ValueError:
         return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def from_local(time: float, zone: tzinfo) -> float:
@@ -78,3 +83,11 @@ def decode_json(decoder: msgspec.json.Decoder[_T], text: str) -> _T | None:
         # A lone surrogate in one value must not cost the whole record.
         mended = _SURROGATE_ESCAPE.sub(r"\\ufffd", text)
         return decode_json(decoder, mended) if mended != text else None
+
+
+def decode_each(decoder: msgspec.json.Decoder[_T], texts: list[str]) -> list[_T | None]:
+    """`decode_json` for many texts. It is quick if all of them can be decoded."""
+    try:
+        return list(map(decoder.decode, texts))
+    except (msgspec.DecodeError, RecursionError):
+        return [decode_json(decoder, text) if text[:1] == "{" else None for text in texts]

@@ -66,7 +66,7 @@ class MemberState:
         self.components |= batch.components
         self.lines += batch.lines
         self.last_line = batch.last_time or self.last_line
-        self.note(event for event in (*batch.earlier, *batch.events) if type(event) in _STATE_CHANGES)
+        self.note([event for event in (*batch.earlier, *batch.events) if type(event) in _STATE_CHANGES])
 
     def note(self, found: Iterable[Event]) -> None:
         for event in found:

@@ -9,17 +9,21 @@ MAX_TEXTS = 256
 MAX_LENGTH = 600  # Clients choose the texts, so the `lru_cache` of a few hundred could hold gigabytes.
 
 
-class _Results(dict[str, _T]):
-    def __init__(self, function: Callable[[str], _T]) -> None:
-        self._function = function
-
-    def __missing__(self, text: str) -> _T:
-        result = self._function(text)
+class TextCache(dict[str, _T]):
+    def keep(self, text: str, result: _T) -> _T:
         if len(text) <= MAX_LENGTH:
             if len(self) >= MAX_TEXTS:
                 self.clear()
             self[text] = result
         return result
+
+
+class _Results(TextCache[_T]):
+    def __init__(self, function: Callable[[str], _T]) -> None:
+        self._function = function
+
+    def __missing__(self, text: str) -> _T:
+        return self.keep(text, self._function(text))
 
 
 def cached(function: Callable[[str], _T]) -> Callable[[str], _T]:

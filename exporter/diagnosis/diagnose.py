@@ -26,7 +26,12 @@ class Diagnosis:
     def __init__(self, history: History, locate: Locate | None = None, now: float | None = None) -> None:
         self._facts = facts = Facts(history, now)
         self._ranking = rank(facts, find_causes(facts), find_symptoms(facts))
-        self.findings = list(findings_of(facts, self._ranking.explanations, locate))
+        self._locate = locate
+
+    @cached_property
+    def findings(self) -> list[model.Finding]:
+        """The daemon's gauges and status page need only the ranking."""
+        return list(findings_of(self._facts, self._ranking.explanations, self._locate))
 
     @cached_property
     def timeline(self) -> list[Mark]:

@@ -41,8 +41,10 @@ class Header(Struct, frozen=True):
 
 def encode(member: int, event: Event) -> tuple[bytes, bytes]:
     """The event, and apart from it its record."""
-    record = event.record.text[:_MAX_RECORD].encode(errors="replace")
-    bare = replace(event, record=NO_RECORD)
+    bare, record = event, b""
+    if event.record is not NO_RECORD:
+        bare = replace(event, record=NO_RECORD)
+        record = event.record.text[:_MAX_RECORD].encode(errors="replace")
     try:
         body = json.encode((member, type(event).__name__, bare))
     except UnicodeEncodeError:  # A JSON log can hold half of a surrogate pair.

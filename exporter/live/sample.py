@@ -1,8 +1,9 @@
 """Reduces a flood of events to a few that keep its proportions."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from zlib import crc32
 
 from exporter.diagnosis.store.traffic import Traffic
@@ -17,48 +18,63 @@ _GOLDEN_STEP = 2654435769  # Multiples of it spread evenly over the ranks, and f
 _OVERHEAD = 170  # Bytes that Python needs for each kept event.
 
 Kept = tuple[float, bytes, bytes]  # What it is sorted by, the encoded event, and its record.
+_rank = itemgetter(0)
 
 
 class Sample:
     """Events of one kind. Each gets a pseudo-random rank, 0 for the first, and the lowest ranks are kept."""
 
-    __slots__ = ("_first_id", "_threshold", "is_onset", "kept", "seen", "share", "size")
+    __slots__ = ("_first_id", "_threshold", "has_records", "is_onset", "kept", "seen", "share", "size")
 
     def __init__(self, share: int, *, is_onset: bool) -> None:
         self.is_onset = is_onset  # The slice before had no such event.
         self.share = share  # How large it may stay, compared with other samples.
         self.kept: list[Kept] = []
+        self.has_records = False  # Whether `cut` would drop any.
         self.seen = self.size = self._first_id = 0
         self._threshold: float = _RANKS
 
-    @property
-    def has_records(self) -> bool:
-        return any(record for _, _, record in self.kept)
-
     def add(self, member: int, events: Sequence[Event]) -> None:
-        for event in events:
-            rank = self.seen * _GOLDEN_STEP % _RANKS
-            # A request's trace and its audit event get the same rank. One alone would look like queueing.
-            if audit_id := getattr(event, "audit_id", ""):
-                number = crc32(audit_id.encode(errors="replace")) * _GOLDEN_STEP % _RANKS
-                self._first_id = self._first_id if self.seen else number
-                rank = number ^ self._first_id
-            self.seen += 1
+        for event, rank in zip(events, self._ranks(events), strict=True):
             if rank < self._threshold:
                 body, record = dump.encode(member, event)
                 self.kept.append((rank, body, record))
                 self.size += len(body) + len(record) + _OVERHEAD
+                self.has_records |= bool(record)
                 if len(self.kept) > MAX_EVENTS:
                     self.cut(MAX_EVENTS // 2)
+        self.seen += len(events)
+
+    def _ranks(self, events: Sequence[Event]) -> list[int]:
+        ids = [getattr(event, "audit_id", "") for event in events]
+        if not self.seen:
+            self._first_id = _number_of(ids[0]) if ids[0] else 0
+        # A request's trace and its audit event get the same rank. One alone would look like queueing.
+        return [
+            _number_of(audit_id) ^ self._first_id if audit_id else position * _GOLDEN_STEP % _RANKS
+            for position, audit_id in enumerate(ids, self.seen)
+        ]
 
     def cut(self, limit: int) -> None:
         """Keeps at most this many events, and no record unless its first event begins an episode."""
-        (_, first, record), *others = sorted(self.kept, key=lambda kept: kept[0])
-        if len(others) >= limit:
-            self._threshold = others[limit - 1][0]
-        others = [(rank, body, b"") for rank, body, _ in others if rank < self._threshold]
-        self.kept = [(0, first, record if self.is_onset else b""), *others]
-        self.size = sum(len(body) + len(record) + _OVERHEAD for _, body, record in self.kept)
+        kept = self.kept
+        kept.sort(key=_rank)
+        if len(kept) > limit:
+            self._threshold = kept[limit][0]
+            first_left_out = bisect_left(kept, self._threshold, lo=1, key=_rank)
+            self.size -= sum(
+                [len(body) + len(record) + _OVERHEAD for _, body, record in kept[first_left_out:]]
+            )
+            del kept[first_left_out:]
+        for index, (rank, body, record) in enumerate(kept if self.has_records else ()):
+            if record and (index or not self.is_onset):
+                kept[index] = rank, body, b""
+                self.size -= len(record)
+        self.has_records = False
+
+
+def _number_of(audit_id: str) -> int:
+    return crc32(audit_id.encode("utf-8", "replace")) * _GOLDEN_STEP % _RANKS
 
 
 def largest_sums(sums: Iterable[Traffic]) -> list[Traffic]:

@@ -30,6 +30,7 @@ SLOW_REQUESTS = Metric(
     "Requests that kube-apiserver traced for taking over 500 ms.",
     ("verb", "group", "resource"),
     buckets=REQUEST_BUCKETS,
+    exemplars=True,
     cap=250,
     open_label="resource",
     note="`verb` is spelled as in the server's own metrics. Exemplars carry `audit_id`. Watches, followed "
@@ -289,6 +290,7 @@ AUDIT_SLOW_REQUESTS = Metric(
     "Completed requests that took over 500 ms.",
     SLOW_REQUESTS.labels,
     buckets=REQUEST_BUCKETS,
+    exemplars=True,
     cap=150,
     open_label="resource",
     note="Traces show some of the same requests, so never add the two. Exemplars carry `audit_id`.",

@@ -1,6 +1,9 @@
-"""Which counters and histograms each event moves."""
+"""Which counters and histograms each event moves.
 
-from collections.abc import Callable
+An update takes all of a batch's events of one type, which is much faster than taking them one by one.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -8,171 +11,167 @@ from typing import Any
 from exporter import events
 from exporter.events import Event
 from exporter.metrics import catalogue
-from exporter.metrics.family import Exemplar
 from exporter.metrics.metric import Labels, Metric
 from exporter.metrics.store import Member
 from exporter.text_cache import cached
 
-Update = Callable[[Member, Any, float], None]
+Update = Callable[[Member, Sequence[Any], float], None]
 
 
 def updates(*, personal_names: bool = False) -> dict[type[Event], Update]:
     audit = _AuditCounts(personal_names=personal_names)
     return {
-        events.Started: _counting(catalogue.STARTS),
-        events.Fatal: _counting(catalogue.FATAL_ERRORS),
-        events.Stopping: _stop,
-        events.Killed: _stop,
-        events.LeaseWon: _counting(catalogue.LEASES_WON),
-        events.LeaseLost: _counting(catalogue.LEASES_LOST),
-        events.DependencyFailure: _dependency_failure,
-        events.Throttled: _throttled,
-        events.Exhausted: _counting(catalogue.EXHAUSTED),
-        events.HandshakeRefused: _counting(catalogue.REFUSED_HANDSHAKES),
-        events.ErrorRecord: _error_record,
-        events.Dropped: _counting(catalogue.DROPPED),
+        events.Started: partial(_count, catalogue.STARTS),
+        events.Fatal: partial(_count, catalogue.FATAL_ERRORS),
+        events.Stopping: partial(_stops, "asked"),
+        events.Killed: partial(_stops, "silent"),
+        events.LeaseWon: partial(_count, catalogue.LEASES_WON),
+        events.LeaseLost: partial(_count, catalogue.LEASES_LOST),
+        events.DependencyFailure: _dependency_failures,
+        events.Throttled: partial(_sum, catalogue.THROTTLED, "duration"),
+        events.Exhausted: partial(_count, catalogue.EXHAUSTED),
+        events.HandshakeRefused: partial(_count, catalogue.REFUSED_HANDSHAKES),
+        events.ErrorRecord: _error_records,
+        events.Dropped: partial(_count, catalogue.DROPPED),
         # kube-apiserver
-        events.SlowRequest: _slow_request,
-        events.SlowOperation: _timing(catalogue.SLOW_OPERATIONS),
-        events.SlowWebhook: _timing(catalogue.SLOW_WEBHOOKS),
-        events.WebhookFailure: _counting(catalogue.WEBHOOK_FAILURES),
-        events.WebhookDenial: _counting(catalogue.WEBHOOK_DENIALS),
-        events.ConversionError: _counting(catalogue.CONVERSION_ERRORS),
-        events.ApiServiceFailure: _counting(catalogue.APISERVICE_FAILURES),
-        events.WatchError: _counting(catalogue.WATCH_ERRORS),
-        events.CompactionFailure: _counting(catalogue.COMPACTION_FAILURES),
-        events.EtcdClientError: _counting(catalogue.ETCD_CLIENT_ERRORS),
-        events.StorageError: _counting(catalogue.STORAGE_ERRORS),
-        events.AuthenticationFailure: _counting(catalogue.AUTHENTICATION_FAILURES),
-        events.RequestTimeout: _request_timeout,
-        events.HealthCheckFailure: _health_check_failure,
-        events.WatcherClosed: _counting(catalogue.CLOSED_WATCHERS),
-        events.ApiserverEndpoints: _counting(catalogue.ENDPOINT_CHANGES),
+        events.SlowRequest: _slow_requests,
+        events.SlowOperation: partial(_time, catalogue.SLOW_OPERATIONS),
+        events.SlowWebhook: partial(_time, catalogue.SLOW_WEBHOOKS),
+        events.WebhookFailure: partial(_count, catalogue.WEBHOOK_FAILURES),
+        events.WebhookDenial: partial(_count, catalogue.WEBHOOK_DENIALS),
+        events.ConversionError: partial(_count, catalogue.CONVERSION_ERRORS),
+        events.ApiServiceFailure: partial(_count, catalogue.APISERVICE_FAILURES),
+        events.WatchError: partial(_count, catalogue.WATCH_ERRORS),
+        events.CompactionFailure: partial(_count, catalogue.COMPACTION_FAILURES),
+        events.EtcdClientError: partial(_count, catalogue.ETCD_CLIENT_ERRORS),
+        events.StorageError: partial(_count, catalogue.STORAGE_ERRORS),
+        events.AuthenticationFailure: partial(_count, catalogue.AUTHENTICATION_FAILURES),
+        events.RequestTimeout: _request_timeouts,
+        events.HealthCheckFailure: _health_check_failures,
+        events.WatcherClosed: partial(_count, catalogue.CLOSED_WATCHERS),
+        events.ApiserverEndpoints: partial(_count, catalogue.ENDPOINT_CHANGES),
         # The audit log
-        events.AuditedRequest: audit.request,
-        events.AuditedSlowRequest: audit.slow_request,
-        events.AuditedFailure: audit.failure,
+        events.AuditedRequest: audit.requests,
+        events.AuditedSlowRequest: audit.slow_requests,
+        events.AuditedFailure: audit.failures,
         # etcd
-        events.SlowApply: _slow_apply,
-        events.SlowTrace: _slow_trace,
-        events.SlowRpc: _timing(catalogue.SLOW_RPCS),
-        events.Compaction: _timing(catalogue.COMPACTIONS),
-        events.Defrag: _timing(catalogue.DEFRAGS),
-        events.SlowFsync: _timing(catalogue.SLOW_FSYNCS),
-        events.EtcdWarning: _etcd_warning,
-        events.SnapshotTransfer: _counting(catalogue.SNAPSHOT_TRANSFERS),
-        events.Restored: _counting(catalogue.RESTORES),
-        events.LeaderChange: _counting(catalogue.LEADER_CHANGES),
-        events.LeaderLost: _counting(catalogue.LEADER_LOST),
-        events.LogSampled: _counting(catalogue.LOG_SAMPLED),
+        events.SlowApply: _slow_applies,
+        events.SlowTrace: _slow_traces,
+        events.SlowRpc: partial(_time, catalogue.SLOW_RPCS),
+        events.Compaction: partial(_time, catalogue.COMPACTIONS),
+        events.Defrag: partial(_time, catalogue.DEFRAGS),
+        events.SlowFsync: partial(_time, catalogue.SLOW_FSYNCS),
+        events.EtcdWarning: partial(_sum, catalogue.ETCD_WARNINGS, "count"),
+        events.SnapshotTransfer: partial(_count, catalogue.SNAPSHOT_TRANSFERS),
+        events.Restored: partial(_count, catalogue.RESTORES),
+        events.LeaderChange: partial(_count, catalogue.LEADER_CHANGES),
+        events.LeaderLost: partial(_count, catalogue.LEADER_LOST),
+        events.LogSampled: partial(_count, catalogue.LOG_SAMPLED),
         # kine and k8s-dqlite
-        events.SlowQuery: _timing(catalogue.SLOW_QUERIES),
-        events.DatastoreError: _counting(catalogue.DATASTORE_ERRORS),
+        events.SlowQuery: partial(_time, catalogue.SLOW_QUERIES),
+        events.DatastoreError: partial(_count, catalogue.DATASTORE_ERRORS),
     }
 
 
-def _labels_of(metric: Metric) -> Callable[[Event], Labels]:
+def _label_sets(metric: Metric, found: Sequence[Event]) -> Iterable[Labels]:
     """An event's fields are named as the labels that they fill."""
     if len(metric.labels) > 1:
-        return attrgetter(*metric.labels)
-    return lambda event: (getattr(event, metric.labels[0]),) if metric.labels else ()
+        return map(attrgetter(*metric.labels), found)
+    return [(getattr(event, metric.labels[0]),) for event in found] if metric.labels else [()] * len(found)
 
 
-def _counting(metric: Metric) -> Update:
-    labels = _labels_of(metric)
-    return lambda member, event, now: member[metric].add(labels(event), 1, now)
+def _count(metric: Metric, member: Member, found: Sequence[Event], now: float) -> None:
+    member[metric].count(_label_sets(metric, found), now)
 
 
-def _timing(metric: Metric) -> Update:
-    labels = _labels_of(metric)
-    return lambda member, event, now: member[metric].observe(labels(event), event.duration, now)
+def _sum(metric: Metric, field: str, member: Member, found: Sequence[Event], now: float) -> None:
+    amounts = map(attrgetter(field), found)
+    member[metric].add_each(zip(_label_sets(metric, found), amounts, strict=True), now)
 
 
-def _stop(member: Member, stop: events.Stopping | events.Killed, now: float) -> None:
-    member[catalogue.STOPS].add(
-        (stop.component, "silent" if isinstance(stop, events.Killed) else "asked"), 1, now
-    )
+def _time(metric: Metric, member: Member, found: Sequence[events.Timed], now: float) -> None:
+    member[metric].observe(zip(_label_sets(metric, found), found, strict=True), now)
 
 
-def _dependency_failure(member: Member, call: events.DependencyFailure, now: float) -> None:
-    member[catalogue.DEPENDENCY_FAILURES].add((call.component, call.dependency, call.reason), 1, now)
-    if call.lease and call.relayed in ("", "etcd"):
-        member[catalogue.LEASE_FAILURES].add((call.component,), 1, now)
+def _stops(how: str, member: Member, stops: Sequence[events.Stopping | events.Killed], now: float) -> None:
+    member[catalogue.STOPS].count([(stop.component, how) for stop in stops], now)
 
 
-def _throttled(member: Member, wait: events.Throttled, now: float) -> None:
-    member[catalogue.THROTTLED].add((wait.component,), wait.duration, now)
+def _dependency_failures(member: Member, calls: Sequence[events.DependencyFailure], now: float) -> None:
+    _count(catalogue.DEPENDENCY_FAILURES, member, calls, now)
+    renewals = [call for call in calls if call.lease and call.relayed in ("", "etcd")]
+    _count(catalogue.LEASE_FAILURES, member, renewals, now)
 
 
-def _health_check_failure(member: Member, failure: events.HealthCheckFailure, now: float) -> None:
-    for check in {check.partition("/")[0] for check in failure.checks}:
-        member[catalogue.HEALTH_CHECK_FAILURES].add((check,), 1, now)
+def _health_check_failures(member: Member, failures: Sequence[events.HealthCheckFailure], now: float) -> None:
+    for failure in failures:
+        checks = {(check.partition("/")[0],) for check in failure.checks}
+        member[catalogue.HEALTH_CHECK_FAILURES].count(checks, now)
 
 
-def _error_record(member: Member, error: events.ErrorRecord, now: float) -> None:
-    if not error.warning:
-        member[catalogue.LOG_ERRORS].add((error.component, error.file), 1, now)
+def _error_records(member: Member, errors: Sequence[events.ErrorRecord], now: float) -> None:
+    _count(catalogue.LOG_ERRORS, member, [error for error in errors if not error.warning], now)
 
 
-def _slow_request(member: Member, request: events.SlowRequest, now: float) -> None:
-    verb, resource, duration = request.verb, request.resource, request.duration
-    member[catalogue.SLOW_REQUESTS].observe(
-        (verb, request.group, resource), duration, now, _exemplar(request)
-    )
-    for phase, seconds in request.phases.items():
-        member[catalogue.REQUEST_PHASES].add((phase, verb), seconds, now)
-    client = (request.client, request.controller, verb, resource)
-    member[catalogue.CLIENT_REQUESTS].add(client, 1, now)
-    member[catalogue.CLIENT_SECONDS].add(client, duration, now)
-    if request.lease:
-        member[catalogue.SLOW_LEASES].observe((request.lease,), duration, now)
-    if verb != "LIST":
-        return
-    if request.items is not None:
-        member[catalogue.LIST_ITEMS].add((request.client, resource), request.items, now)
-    few_items = events.has_few_items(request.items)
-    if request.client != "kube-apiserver" and not few_items and (work := events.list_work(request.phases)):
-        member[catalogue.LIST_WORK].add((request.client, request.controller, resource), work, now)
+def _slow_requests(member: Member, requests: Sequence[events.SlowRequest], now: float) -> None:
+    _time(catalogue.SLOW_REQUESTS, member, requests, now)
+    _time(catalogue.SLOW_LEASES, member, [request for request in requests if request.lease], now)
+    _sum_phases(catalogue.REQUEST_PHASES, member, requests, now)
+    _count(catalogue.CLIENT_REQUESTS, member, requests, now)
+    _sum(catalogue.CLIENT_SECONDS, "duration", member, requests, now)
+    lists = [request for request in requests if request.verb == "LIST"]
+    _sum(catalogue.LIST_ITEMS, "items", member, [each for each in lists if each.items is not None], now)
+    large = [e for e in lists if e.client != "kube-apiserver" and not events.has_few_items(e.items)]
+    _sum_list_work(catalogue.LIST_WORK, member, large, now)
 
 
-def _exemplar(request: events.SlowRequest | events.AuditedSlowRequest) -> Exemplar | None:
-    return (request.duration, request.time, request.audit_id) if request.audit_id else None
+_SlowRequests = Sequence[events.SlowRequest | events.AuditedSlowRequest]
 
 
-def _request_timeout(member: Member, timeout: events.RequestTimeout, now: float) -> None:
-    member[catalogue.REQUEST_TIMEOUTS].add((), 1, now)
-    if timeout.lease:
-        member[catalogue.LEASE_TIMEOUTS].add((timeout.lease,), 1, now)
+def _sum_phases(metric: Metric, member: Member, requests: _SlowRequests, now: float) -> None:
+    phases = [((phase, each.verb), seconds) for each in requests for phase, seconds in each.phases.items()]
+    member[metric].add_each(phases, now)
+
+
+def _sum_list_work(metric: Metric, member: Member, lists: _SlowRequests, now: float) -> None:
+    work = zip(_label_sets(metric, lists), [events.list_work(each.phases) for each in lists], strict=True)
+    member[metric].add_each([(labels, seconds) for labels, seconds in work if seconds], now)
+
+
+def _request_timeouts(member: Member, timeouts: Sequence[events.RequestTimeout], now: float) -> None:
+    _count(catalogue.REQUEST_TIMEOUTS, member, timeouts, now)
+    _count(catalogue.LEASE_TIMEOUTS, member, [timeout for timeout in timeouts if timeout.lease], now)
 
 
 class _AuditCounts:
     def __init__(self, *, personal_names: bool) -> None:
         self._label = cached(partial(user_label, personal_names=personal_names))
 
-    def request(self, member: Member, request: events.AuditedRequest, now: float) -> None:
-        labels = self._label(request.user), request.client, request.verb, request.resource
-        member[catalogue.AUDIT_REQUESTS].add(labels, 1, now)
-        member[catalogue.AUDIT_SECONDS].add(labels, request.duration, now)
+    def requests(self, member: Member, requests: Sequence[events.AuditedRequest], now: float) -> None:
+        label = self._label
+        label_sets = [(label(each.user), each.client, each.verb, each.resource) for each in requests]
+        member[catalogue.AUDIT_REQUESTS].count(label_sets, now)
+        durations = [each.duration for each in requests]
+        member[catalogue.AUDIT_SECONDS].add_each(zip(label_sets, durations, strict=True), now)
 
-    def slow_request(self, member: Member, request: events.AuditedSlowRequest, now: float) -> None:
-        verb, duration = request.verb, request.duration
-        labels = verb, request.group, request.resource
-        member[catalogue.AUDIT_SLOW_REQUESTS].observe(labels, duration, now, _exemplar(request))
-        for phase, seconds in request.phases.items():
-            member[catalogue.AUDIT_PHASES].add((phase, verb), seconds, now)
-        member[catalogue.AUDIT_USER_SECONDS].add((self._label(request.user),), duration, now)
-        if request.lease:
-            member[catalogue.AUDIT_SLOW_LEASES].observe((request.lease,), duration, now)
-        if (
-            verb == "LIST"
-            and request.user != "system:apiserver"
-            and (work := events.list_work(request.phases))
-        ):
-            member[catalogue.AUDIT_LIST_WORK].add((request.client, request.resource), work, now)
+    def slow_requests(
+        self, member: Member, requests: Sequence[events.AuditedSlowRequest], now: float
+    ) -> None:
+        _time(catalogue.AUDIT_SLOW_REQUESTS, member, requests, now)
+        _time(catalogue.AUDIT_SLOW_LEASES, member, [each for each in requests if each.lease], now)
+        _sum_phases(catalogue.AUDIT_PHASES, member, requests, now)
+        by_user = [((self._label(each.user),), each.duration) for each in requests]
+        member[catalogue.AUDIT_USER_SECONDS].add_each(by_user, now)
+        lists = [each for each in requests if each.verb == "LIST" and each.user != "system:apiserver"]
+        _sum_list_work(catalogue.AUDIT_LIST_WORK, member, lists, now)
 
-    def failure(self, member: Member, failure: events.AuditedFailure, now: float) -> None:
-        user = failure.user if failure.code == 401 else self._label(failure.user)
-        member[catalogue.AUDIT_FAILURES].add((user, str(failure.code), failure.reason), 1, now)
+    def failures(self, member: Member, failures: Sequence[events.AuditedFailure], now: float) -> None:
+        label = self._label
+        label_sets = [
+            (each.user if each.code == 401 else label(each.user), f"{each.code}", each.reason)
+            for each in failures
+        ]
+        member[catalogue.AUDIT_FAILURES].count(label_sets, now)
 
 
 def user_label(user: str, personal_names: bool) -> str:
@@ -181,17 +180,13 @@ def user_label(user: str, personal_names: bool) -> str:
     return user if personal_names or user.startswith("system:") else "person"
 
 
-def _slow_apply(member: Member, apply: events.SlowApply, now: float) -> None:
-    member[catalogue.SLOW_APPLIES].observe((apply.operation, apply.resource), apply.duration, now)
-    if apply.read_bytes is not None:
-        member[catalogue.SLOW_READ_BYTES].add((apply.resource,), apply.read_bytes, now)
+def _slow_applies(member: Member, applies: Sequence[events.SlowApply], now: float) -> None:
+    _time(catalogue.SLOW_APPLIES, member, applies, now)
+    reads = [apply for apply in applies if apply.read_bytes is not None]
+    _sum(catalogue.SLOW_READ_BYTES, "read_bytes", member, reads, now)
 
 
-def _slow_trace(member: Member, trace: events.SlowTrace, now: float) -> None:
-    member[catalogue.SLOW_TRACES].observe((trace.operation,), trace.duration, now)
-    for phase, seconds in trace.phases.items():
-        member[catalogue.TRACE_PHASES].add((phase, trace.operation), seconds, now)
-
-
-def _etcd_warning(member: Member, warning: events.EtcdWarning, now: float) -> None:
-    member[catalogue.ETCD_WARNINGS].add((warning.kind,), warning.count, now)
+def _slow_traces(member: Member, traces: Sequence[events.SlowTrace], now: float) -> None:
+    _time(catalogue.SLOW_TRACES, member, traces, now)
+    phases = [((phase, each.operation), seconds) for each in traces for phase, seconds in each.phases.items()]
+    member[catalogue.TRACE_PHASES].add_each(phases, now)

@@ -2,11 +2,10 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from msgspec import Struct
-
-from exporter.events import OTHER
+from exporter.events import OTHER, Timed
 from exporter.metrics.metric import Labels, Metric
 from exporter.metrics.slots import Slots
 
@@ -22,7 +21,8 @@ def clean(value: str) -> str:
     return _UNSAFE.sub("_", value[:MAX_LABEL_LENGTH])
 
 
-class Series(Struct):
+@dataclass(slots=True)  # Its fields are set faster than a Struct's.
+class Series:
     born: float
     touched: float
     since: float  # Before `born`, if it took over events from an earlier process.
@@ -30,7 +30,7 @@ class Series(Struct):
     slots: Slots | None  # The pool in which it takes a slot. None if it needs no slot.
     counts: list[int]  # Per bucket, not cumulative; the last is +Inf.
     value: float = 0.0  # A histogram's sum.
-    exemplars: dict[int, Exemplar] = {}
+    exemplars: dict[int, Exemplar] = field(default_factory=dict)
     pinned: bool = False  # It stays, however long it is idle.
 
     @property
@@ -60,23 +60,38 @@ class Family:
         self._series(labels, now).pinned = True
 
     def add(self, labels: Labels, amount: float, now: float) -> None:
-        series = self.series.get(labels) or self._admit(labels, now)
-        series.value += amount
-        series.touched = now
+        self.add_each([(labels, amount)], now)
+
+    def count(self, label_sets: Iterable[Labels], now: float) -> None:
+        known = self.series
+        for labels in label_sets:
+            series = known.get(labels) or self._admit(labels, now)
+            series.value += 1.0
+            series.touched = now
+
+    def add_each(self, amounts: Iterable[tuple[Labels, float]], now: float) -> None:
+        known = self.series
+        for labels, amount in amounts:
+            series = known.get(labels) or self._admit(labels, now)
+            series.value += amount
+            series.touched = now
 
     def set(self, labels: Labels, value: float, now: float) -> None:
         series = self.series.get(labels) or self._admit(labels, now)
         series.value = value
         series.touched = now
 
-    def observe(self, labels: Labels, value: float, now: float, exemplar: Exemplar | None = None) -> None:
-        series = self.series.get(labels) or self._admit(labels, now)
-        bucket = bisect_left(self.metric.buckets, value)
-        series.counts[bucket] += 1
-        series.value += value
-        series.touched = now
-        if exemplar:
-            series.exemplars[bucket] = exemplar
+    def observe(self, found: Iterable[tuple[Labels, Timed]], now: float) -> None:
+        """Adds each event's duration to a histogram. One with an audit id becomes its bucket's exemplar."""
+        known, buckets = self.series, self.metric.buckets
+        for labels, event in found:
+            series = known.get(labels) or self._admit(labels, now)
+            bucket = bisect_left(buckets, event.duration)
+            series.counts[bucket] += 1
+            series.value += event.duration
+            series.touched = now
+            if self.metric.exemplars and (audit_id := getattr(event, "audit_id", "")):
+                series.exemplars[bucket] = event.duration, event.time, audit_id
 
     def restore(self, labels: Labels, value: float, counts: Sequence[int], since: float, now: float) -> None:
         """Add what an earlier process had counted. The label set had a slot, so it gets any free one."""

@@ -16,6 +16,7 @@ class Metric:
     help: str
     labels: Labels = ()
     buckets: tuple[float, ...] = ()
+    exemplars: bool = False  # Each bucket shows the audit id of its latest request.
     # Label sets that exist from the start, so that their first event shows as an increase.
     closed: tuple[Labels, ...] = ()
     # How many label sets a member may have, and the label whose values are unbounded.

@@ -3,6 +3,7 @@
 from typing import get_args
 
 from exporter import events
+from exporter.event_kinds import by_type
 from exporter.events import Batch, Origin
 from exporter.members import MemberState
 from exporter.metrics import catalogue
@@ -22,10 +23,9 @@ class Recorder:
     def record(self, batch: Batch, now: float) -> None:
         member = self.update_gauges(batch, now)
         member[catalogue.LINES].add((), batch.lines, now)
-        counts = self._counts
-        for event in batch.events:
-            if update := counts.get(type(event)):
-                update(member, event, now)
+        for event_type, alike in by_type(batch.events).items():
+            if update := self._counts.get(event_type):
+                update(member, alike, now)
 
     def update_gauges(self, batch: Batch, now: float) -> Member:
         """Updates the member's state and counts nothing, as is right for old lines that are read again."""

@@ -8,6 +8,15 @@ from msgspec import Struct
 
 from exporter.events import Event, Line, Role
 
+ETCD_RECORD = '{"level"'  # etcd's records start like this, and so do those of its client in kube-apiserver.
+
+
+def all_start_with(texts: list[str], start: str) -> bool:
+    """Much faster than asking each text: one that sorts between two with this start has it too."""
+    if not (texts and texts[0].startswith(start)):
+        return False
+    return min(texts).startswith(start) and max(texts).startswith(start)
+
 
 def quote_all(_event: Event) -> bool:
     return True

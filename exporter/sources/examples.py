@@ -22,10 +22,13 @@ class Examples:
         if (period := event.time // _PERIOD_SECONDS) != self._period:
             self._period, self._taken = period, {}
         kind, duration = kind_of(event), getattr(event, "duration", 0.0)
-        count, longest = self._taken.get(kind, (0, 0.0))
-        is_example = count < _FIRST_EVENTS or duration > longest * _SLOWER_BY
-        has_new_subject = kind[1] and not count
-        if not is_example or (has_new_subject and len(self._taken) >= _MAX_KINDS):
+        if taken := self._taken.get(kind):
+            count, longest = taken
+            if count >= _FIRST_EVENTS and duration <= longest * _SLOWER_BY:
+                return False
+            self._taken[kind] = count + 1, max(longest, duration)
+        elif kind[1] and len(self._taken) >= _MAX_KINDS:
             return False
-        self._taken[kind] = count + 1, max(longest, duration)
+        else:
+            self._taken[kind] = 1, duration
         return True

@@ -64,7 +64,7 @@ def test_whole_records_and_unbroken_traces(seed, component, monkeypatch):
 
     fast = read(log, component)
     monkeypatch.setattr(runtime, "_WHOLE_CRI_RECORD", NEVER)
-    monkeypatch.setattr(parser, "_TRACE_START", NEVER)
+    monkeypatch.setattr(parser, "FIRST_LINE", NEVER)
     monkeypatch.setattr(authors, "_is_library_trace", lambda _: False)
 
     assert fast == read(log, component)
@@ -99,7 +99,7 @@ def test_durations(monkeypatch):
     texts = [text for text in texts if not re.search(r"m\d.*ms", text)]  # Go prints no `2m5ms`.
 
     fast = list(map(gotext.seconds, texts))
-    monkeypatch.setattr(gotext, "_NUMBER", msgspec.json.Decoder(None))
+    monkeypatch.setattr(gotext, "_read_number", msgspec.json.Decoder(None).decode)
 
     assert fast == list(map(gotext.seconds, texts))
 

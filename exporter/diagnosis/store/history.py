@@ -15,7 +15,7 @@ from exporter.diagnosis.store.selection import Selection
 from exporter.diagnosis.store.tally import Member
 from exporter.diagnosis.store.traffic import BASELINE_SECONDS, Traffic, TrafficSums
 from exporter.diagnosis.wording import printable
-from exporter.event_kinds import STATE_EVENTS, SUBJECTS
+from exporter.event_kinds import STATE_EVENTS, SUBJECTS, by_type
 from exporter.events import AuditedFailure, AuditedRequest, Event, Line
 from exporter.members import MemberState
 
@@ -43,14 +43,12 @@ class History:
     def add(self, batch: events.Batch) -> None:
         member = self._member(batch.origin)
         member.state.add(batch)
-        by_type: dict[type[Event], list[Any]] = defaultdict(list)
-        for event in (*filter(self._still_matters, batch.earlier), *batch.events):
-            by_type[type(event)].append(event)
-        self._traffic[member].add(by_type.pop(AuditedRequest, []))
-        by_type[AuditedFailure] = self._traffic[member].take_refusals(by_type[AuditedFailure])
-        errors = by_type[events.ErrorRecord]
-        by_type[events.ErrorRecord] = [error for error in errors if not error.explained]
-        for group in by_type.values():
+        groups = by_type((*filter(self._still_matters, batch.earlier), *batch.events))
+        self._traffic[member].add(groups.pop(AuditedRequest, []))
+        groups[AuditedFailure] = self._traffic[member].take_refusals(groups[AuditedFailure])
+        errors = groups[events.ErrorRecord]
+        groups[events.ErrorRecord] = [error for error in errors if not error.explained]
+        for group in groups.values():
             self._keep(member, group)
         if sum(map(len, self._traffic.values())) >= _MAX_SUMS:
             self._store_traffic()

@@ -16,6 +16,7 @@ from exporter.framing.saved.prefixes import MAX_PREFIX, read_journal_message, re
 from exporter.framing.saved.starts import START
 from exporter.framing.saved.writers import Writers
 from exporter.layout import Containers
+from exporter.parsers.parser import all_start_with
 from exporter.parsers.programs import role_of
 
 _SEARCHED_LENGTH = MAX_PREFIX + 120
@@ -89,10 +90,11 @@ class SavedFramer:
         """The fast path. It returns None unless all lines are unprefixed, or all are whole CRI records."""
         if not self._pastes.settled or self._joiner.waiting or not self._writers.settled:
             return None
-        if not _UNPREFIXED.match(block):
+        if not (start := _UNPREFIXED.match(block)):
             return runtime.whole_cri_lines(block, self.next_number)
         texts = split_lines(tidy(block))
-        if texts[-1].endswith("=<") or not all(map(_UNPREFIXED.match, texts)):
+        unprefixed = all_start_with(texts, start[0]) or all(map(_UNPREFIXED.match, texts))
+        if texts[-1].endswith("=<") or not unprefixed:
             return None
         return list(map(Line, repeat(""), texts, count(self.next_number)))
 

@@ -14,6 +14,8 @@ from exporter.parsers.parser import Context
 
 _EXTERNAL_HOST = "external host was not specified, using "
 _SERVING = "Serving securely on "
+# While a webhook is down, every request that it admits logs the same error.
+_WEBHOOK_ERRORS = ("Failed calling webhook", "failed calling webhook", "rejected by webhook")
 _PORTS = (":6443", ":6444")  # k3s uses the second.
 # Up to this version, the kubelet or kube-proxy print the same version line.
 _SHARED_VERSION_LINE = (1, 22)
@@ -62,6 +64,10 @@ class Apiserver(KlogProgram):
             return text.startswith(own) or "cacher.go" in text + message.fields
         return text.startswith((*messages.STARTS, *dependencies.STARTS, "Shutting down kubernetes service"))
 
+    def is_stateless(self, message: Message) -> bool:
+        from_admission = message.file == "dispatcher.go" and message.level != "F"
+        return from_admission and message.text.startswith(_WEBHOOK_ERRORS)
+
     def version(self, message: Message) -> str | None:
         if not message.text.startswith("Version: v"):
             return None
@@ -81,7 +87,7 @@ class Apiserver(KlogProgram):
 
     def trace(self, trace: Trace) -> list[Event]:
         self._slow.traces.append(trace)
-        return self._verbosity.set_traces(trace.time, "on")
+        return [] if self._verbosity.traces == "on" else self._verbosity.set_traces(trace.time, "on")
 
     def end_batch(self, time: float) -> list[Event]:
         enabled = self._context.command_enables_traces

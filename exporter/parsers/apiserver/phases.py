@@ -83,6 +83,8 @@ Interval = tuple[float, float, int]  # Its start, its end and its claim.
 class Claims:
     """The intervals of one request, from its own trace and from inner records tied to it."""
 
+    __slots__ = ("_intervals", "_nested", "_webhooks", "webhook_calls")
+
     def __init__(self, root: Item, nested: bool) -> None:
         self._nested = nested
         self._intervals: list[Interval] = []
@@ -118,8 +120,8 @@ class Claims:
         left = duration
         intervals = self._intervals
         for start, end, claim in intervals if len(intervals) < 2 else _without_overlaps(intervals):
-            length = (end if end < duration else duration) - (start if start > 0 else 0.0)
-            if length > 0 and claim != Claim.ENCRYPTION:
+            length = (end if end < duration else duration) - (start if start > 0.0 else 0.0)
+            if length > 0.0 and claim != Claim.ENCRYPTION:
                 phase = _PHASES[claim]
                 phases[phase] = phases.get(phase, 0.0) + length
                 left -= length
@@ -131,23 +133,24 @@ class Claims:
         """Walks backwards, because a span ends no later than the next item starts."""
         next_item = next_after_update = next_sequential = next_span = end
         for item in reversed(span.items or ()):
+            name = item.name
             if item.items is None:
                 claim = self._step_claim(span, item)
                 if claim is not None:
                     self._intervals.append((item.start, item.end, claim))
-            elif item.name == "Call validating webhook":
+            elif name == "Call validating webhook":
                 # These run side by side, and the step after them starts where the last one printed ends.
                 sooner = next_sequential - item.start >= _SPAN_THRESHOLD
                 self._add_webhook(item, next_sequential if sooner else next_span)
-            elif item.name in WEBHOOK_SPANS:
+            elif name == "Call mutating webhook":
                 self._add_webhook(item, next_item)
             elif depth < _MAX_DEPTH:
-                update = item.name.startswith("GuaranteedUpdate")
+                update = name.startswith("GuaranteedUpdate")
                 self._add_span(item, next_after_update if update else next_item, depth + 1)
             next_item = item.start
-            if item.name not in _INSIDE_UPDATE:
+            if name not in _INSIDE_UPDATE:
                 next_after_update = item.start
-            if item.name != "Call validating webhook":
+            if name != "Call validating webhook":
                 next_sequential = item.start
                 next_span = next_span if item.items is None else item.start
 
@@ -162,10 +165,11 @@ class Claims:
         claim = _span_claim(span)
         if claim is not None:
             self._intervals.append((span.start, end, claim))
-        self._add_items(span, end, depth)
+        if span.items:
+            self._add_items(span, end, depth)
 
     def _step_claim(self, span: Item, step: Item) -> int | None:
-        if span.name[:6] == "cacher":
+        if _is_cache(span.name):
             return _span_claim(span)
         name, claim = _read_step(step.name)
         if claim is not None:
@@ -185,6 +189,11 @@ def _read_step(name: str) -> tuple[str, int | None]:
     return name, _STEPS.get(name)
 
 
+@cached
+def _is_cache(span_name: str) -> bool:
+    return span_name.startswith("cacher")
+
+
 def _without_overlaps(intervals: list[Interval]) -> Iterator[Interval]:
     edges = [(start, 1, claim) for start, end, claim in intervals if start < end]
     edges += [(end, -1, claim) for start, end, claim in intervals if start < end]
@@ -200,7 +209,7 @@ def _without_overlaps(intervals: list[Interval]) -> Iterator[Interval]:
 
 def _span_claim(span: Item) -> int | None:
     """The claim on the parts of a span that none of its steps covers."""
-    if span.name.startswith("cacher"):
+    if _is_cache(span.name):
         # With no resource version, the cache passes a Get straight on to etcd.
         passed_on = span.name == "cacher.Get" and span.fields.endswith(",resource-version:")
         return Claim.ETCD if passed_on else Claim.CACHE

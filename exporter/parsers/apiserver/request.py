@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from exporter.events import OTHER
-from exporter.parsers.requests import is_trace_probe, read_path
+from exporter.parsers.requests import TRACE_PROBE_RESOURCE, is_trace_probe, read_path
 from exporter.text_cache import cached
 
 _VERBS: Mapping[str, str] = {
@@ -34,7 +34,7 @@ _MIDDLE = re.compile(r",protocol:HTTP/[\d.]{1,3},resource:([^,/]{0,253}),scope:\
 _CALLER = re.compile(rf"{_ADDRESS}(?:$|,api-group:)")
 # The fast path: all those fields at once, if no value holds the characters that it needs to mimic a key.
 _PLAIN = re.compile(
-    rf"accept:[^:]*,audit-id:([^,]{{0,64}}+){_ADDRESS}(?:,api-group:[^/]*|)"
+    rf"accept:[^:]*+(?<=,audit-id):([^,]{{0,64}}+){_ADDRESS}(?:,api-group:[^/]*|)"
     r",protocol:HTTP/[\d.]{1,3},resource:([^,/]{0,253}+),scope:\w{0,16}+,url:([^,]*+),user-agent:([^,]*+)"
     rf",verb:({'|'.join(sorted(_SERVER_VERBS))})"
 )
@@ -72,7 +72,7 @@ def read_request(name: str, fields: str) -> Request | None:
         fields = f"url:/{path}"
     elif plain := _PLAIN.fullmatch(fields):
         audit_id, address, resource, url, agent, verb = plain.groups()
-        if (target := read_path(url)) and not target.long_running and not is_trace_probe(resource, agent):
+        if (target := read_path(url)) and not target.long_running and resource != TRACE_PROBE_RESOURCE:
             return Request(verb, True, target.group, resource, target.lease, url, agent, audit_id, address)
     request = Request(_VERBS[name], nested=fields[:4] != "url:")
     if request.nested:

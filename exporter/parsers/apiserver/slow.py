@@ -39,59 +39,60 @@ class SlowWork:
         for trace, request, (root, unread) in zip(traces, requests, trees, strict=True):
             if request and request.long_running:
                 continue
-            first = len(events)
-            if request:
-                self._add_request(events, trace, root, request)
-            else:
-                self._add_operation(events, trace, root)
+            found = self._request(trace, root, request) if request else self._operation(trace, root)
             if unread or (request and not request.url):
-                events.append(Dropped(trace.time, "malformed"))
-            if self._quotes and any(map(self._quotes, events[first:])):
+                found.append(Dropped(trace.time, "malformed"))
+            if self._quotes and any(map(self._quotes, found)):
                 record = trace.quoted()
-                for event in events[first:]:
+                for event in found:
                     event.record = record
+            events += found
         return events
 
-    def _add_operation(self, events: list[Event], trace: Trace, root: Item) -> None:
-        self._inner.add(root, trace.start, trace.size, _webhook_name(root))
+    def _operation(self, trace: Trace, root: Item) -> list[Event]:
         operation, dependency = _read_operation(root.name)
-        events.append(SlowOperation(trace.time, trace.duration, operation))
-        if root.name in WEBHOOK_SPANS:
-            events.append(_webhook_event(root, trace, trace.duration))
+        found: list[Event] = [SlowOperation(trace.time, trace.duration, operation)]
+        is_webhook = root.name in WEBHOOK_SPANS
+        self._inner.add(root, trace.start, trace.size, _webhook_name(root) if is_webhook else "")
+        if is_webhook:
+            found.append(_webhook_event(root, trace, trace.duration))
         elif dependency:
-            events.append(SlowCall(trace.time, trace.duration, dependency))
+            found.append(SlowCall(trace.time, trace.duration, dependency))
+        return found
 
-    def _add_request(self, events: list[Event], trace: Trace, root: Item, request: Request) -> None:
+    def _request(self, trace: Trace, root: Item, request: Request) -> list[Event]:
+        found: list[Event] = []
         claims = Claims(root, request.nested)
         longest = (0.0, "")
         for span, duration in claims.webhook_calls:
-            events.append(_webhook_event(span, trace, min(duration, trace.duration)))
-            longest = max(longest, (duration, _webhook_name(span)))
+            found.append(call := _webhook_event(span, trace, min(duration, trace.duration)))
+            longest = max(longest, (duration, call.webhook))
         if not request.nested:
             for inner in self._inner.claim(request, trace.start, trace.duration):
                 claims.add_inner(inner.span, inner.start - trace.start)
                 if inner.span.name in WEBHOOK_SPANS:
                     longest = max(longest, (inner.span.end, inner.callee))
-        events.append(
-            SlowRequest(
+        found.append(
+            SlowRequest(  # By position, which is faster.
                 trace.time,
                 trace.duration,
-                verb=request.verb,
-                group=request.group,
-                resource=request.resource,
-                client=client_of(request.user_agent),
-                controller=controller_of(request.user_agent),
-                lease=request.lease,
-                items=_items(root) if request.verb == "LIST" else None,
-                audit_id=request.audit_id,
-                url=request.url,
-                user_agent=request.user_agent,
-                address=request.address,
-                phases=claims.split(trace.duration),
-                webhook=longest[1],
-                error=_error(root),
+                request.verb,
+                request.group,
+                request.resource,
+                client_of(request.user_agent),
+                controller_of(request.user_agent),
+                request.lease,
+                _items(root) if request.verb == "LIST" else None,
+                request.audit_id,
+                request.url,
+                request.user_agent,
+                request.address,
+                claims.split(trace.duration),
+                longest[1],
+                _error(root),
             )
         )
+        return found
 
 
 @cached

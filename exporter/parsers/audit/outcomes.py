@@ -27,11 +27,8 @@ _MAX_GROUPS = 256
 
 
 def failure_reason(record: AuditRecord, message: str) -> FailedRequestReason:
+    """Of a request that flow control has let through."""
     code = record.response_status.code
-    # Flow control refuses a request before it is authorized. A later 429 is a handler's own, such as an
-    # eviction that a disruption budget forbids, or a list from a cache that is still filling.
-    if code == 429 and not record.annotations.decision:
-        return "overloaded"
     if code < 500:
         return "too_large" if code == 413 else "other"
     if record.request_uri.startswith(_HEALTH_PATHS):

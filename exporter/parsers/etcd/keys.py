@@ -1,30 +1,28 @@
 """What an etcd request does, and to which Kubernetes resource. Keys name objects, so none is passed on."""
 
 import re
-from types import MappingProxyType
+from collections.abc import Mapping
 
 from exporter.events import OTHER, ApplyOperation
-from exporter.text_cache import cached
 
 _KEY = re.compile(
     r"(?:/[^/]+)??/(?:registry|kubernetes\.io|openshift\.io)/"
     r"(?:[^/.]+\.[^/]+/)?(services/endpoints|[a-z][a-z0-9-]*)(?:/|$)"
 )
+_FIRST_KEY = re.compile(r'[^"]*+(?<=key:)"/registry/(?!services/)([a-z][a-z0-9-]*+)[/"]')
 # Under a storage prefix of the operator's choice, only names that cannot be an object's are trusted.
 _CUSTOM_PREFIX_KEY = re.compile(
     r"/[^/]+/(?:[^/.]+\.[^/]+/([a-z][a-z0-9-]*)"
     r"|(configmaps|deployments|endpointslices|events|health|jobs|leases|masterleases|minions|namespaces|pods"
     r"|replicasets|secrets|serviceaccounts|services/endpoints|services))(?:/|$)"
 )
-_RENAMED = MappingProxyType(
-    {
-        "minions": "nodes",
-        "controllers": "replicationcontrollers",
-        "ingress": "ingresses",
-        "podsecuritypolicy": "podsecuritypolicies",
-        "services/endpoints": "endpoints",
-    }
-)
+_RENAMED: Mapping[str, str] = {
+    "minions": "nodes",
+    "controllers": "replicationcontrollers",
+    "ingress": "ingresses",
+    "podsecuritypolicy": "podsecuritypolicies",
+    "services/endpoints": "endpoints",
+}
 _CREATE = re.compile(r"mod_revision: *0\b")
 
 
@@ -32,19 +30,27 @@ def read_operation(fields: str) -> ApplyOperation:
     return "count" if "count_only:" in fields else "list" if "range_end:" in fields else "get"
 
 
-def read_request(request: str) -> tuple[str, str]:
-    """The request without its quoted values, which clients choose, and its first key's resource."""
-    if "\\" in request:
-        request = request.replace("\\\\", "").replace('\\"', "")
-    parts = request.split('"')
-    fields = " ".join(parts[::2])
+def without_values(request: str) -> str:
+    """The request without its quoted values, which clients choose."""
+    return " ".join(_without_escapes(request).split('"')[::2])
+
+
+def resource_of(request: str) -> str:
+    """The resource of the request's first key. It is empty if there is no key."""
+    # The fast path: the first value is a key of a built-in resource, under the default prefix.
+    if found := _FIRST_KEY.match(request):
+        return _RENAMED.get(found[1], found[1])
+    parts = _without_escapes(request).split('"')
     for quoted in range(1, len(parts), 2):
         if parts[quoted - 1].rstrip().endswith("key:"):
-            return fields, _resource(parts[quoted])
-    return fields, ""
+            return _resource(parts[quoted])
+    return ""
 
 
-@cached
+def _without_escapes(request: str) -> str:
+    return request.replace("\\\\", "").replace('\\"', "") if "\\" in request else request
+
+
 def _resource(key: str) -> str:
     found = _KEY.match(key) or _CUSTOM_PREFIX_KEY.match(key)
     if not found:

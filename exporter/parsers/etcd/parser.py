@@ -1,7 +1,7 @@
 """One etcd member's lines as events."""
 
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 from exporter.events import (
     Dropped,
@@ -48,16 +48,18 @@ class EtcdParser(Parser):
         self._members, self._leader = Members(), Leader()
         self._database, self._lifecycle = Database(), Lifecycle()
         self._sampling = Sampling()
-        self._seen: set[tuple[_Format, str]] = set()
+        self._levels: dict[_Format, set[str]] = {form: set() for form in get_args(_Format)}  # Seen so far.
         self._time = context.near
         self._last_line: float | None = None
 
     def feed(self, lines: list[Line], *, flush: bool = False) -> Parsed:
         events: list[Event] = []
         others: list[Line] = []
-        for line, record in zip(lines, read_block([line.text for line in lines]), strict=True):
+        texts = [line.text for line in lines]
+        for line, text, record in zip(lines, texts, read_block(texts), strict=True):
             try:
-                found = self._structured(line, record, "json") if line.text[:1] == "{" else self._other(line)
+                is_json = text and text[0] == "{"
+                found = self._structured(line, record, "json") if is_json else self._other(line)
             except ValueError:
                 self.recognised = True
                 found = [Dropped(self._time, "malformed")]
@@ -103,7 +105,7 @@ class EtcdParser(Parser):
             return []
         # Up to 3.4, the journal gets messages with no header. In a log with headers, a script wrote this.
         found = self._text(stamped or self._time, translate(text))
-        self._last_line = self._last_line if self._seen else self._time
+        self._last_line = self._last_line if any(self._levels.values()) else self._time
         return found
 
     def _text(self, time: float, record: Record) -> list[Event]:
@@ -124,10 +126,10 @@ class EtcdParser(Parser):
             found = read_slow(time, record) or self._read(time, complete(record, line.text))
         self._last_line = time
         # Up to 3.6 each trace has a message of its own, and so escapes sampling.
-        may_be_sampled = found and record.msg[:6] != "trace["
+        may_be_sampled = found and "trace[" not in record.msg
         if may_be_sampled and self._sampling.begins_at(record.msg[:80], epoch(record.ts) or time):
             found.append(LogSampled(time))
-        if (form, record.level) not in self._seen and (found or record.from_etcd):
+        if record.level not in self._levels[form] and (found or record.from_etcd):
             return self._recognise(form, record.level) + found
         return found
 
@@ -149,12 +151,13 @@ class EtcdParser(Parser):
 
     def _end_if_killed(self) -> float | None:
         """The last line's time. None if this log would not show a normal stop, which is logged as info."""
-        shows_information = not self._seen or any(level == "info" for _, level in self._seen)
+        levels = set[str]().union(*self._levels.values())
+        shows_information = not levels or "info" in levels
         return self._last_line if shows_information and not self._embedded else None
 
     def _recognise(self, form: _Format, level: str) -> list[Event]:
         self.recognised = True
-        if level not in ("", "debug", "info", "warn", "error") or (form, level) in self._seen:
+        if level not in ("", "debug", "info", "warn", "error") or level in self._levels[form]:
             return []
-        self._seen.add((form, level))
+        self._levels[form].add(level)
         return [FormatSeen(self._time, "etcd", form, level)]

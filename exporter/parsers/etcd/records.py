@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from exporter.gotext import RFC3339, decode_json, seconds
+from exporter.gotext import RFC3339, decode_each, decode_json, seconds
 
 _CONSOLE = re.compile(rf"({RFC3339})\s+([a-z]+)\s+(?:[\w.-]+\s+)?(\S+\.go:\d+)\s+")
 _FIELDS = re.compile(r'\s\{"')
@@ -97,11 +97,7 @@ def read_json(text: str) -> Record | None:
 
 
 def read_block(texts: list[str]) -> list[BriefRecord | None]:
-    """Each text's record, or None. One call decodes them all, unless one of them is no record."""
-    try:
-        return list(map(_BRIEF.decode, texts))
-    except (msgspec.DecodeError, RecursionError):
-        return [decode_json(_BRIEF, text) if text[:1] == "{" else None for text in texts]
+    return decode_each(_BRIEF, texts)
 
 
 def complete(brief: BriefRecord, text: str) -> Record:

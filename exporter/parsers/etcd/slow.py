@@ -12,7 +12,7 @@ from exporter.parsers.etcd.records import BriefRecord, int64_or_zero
 from exporter.parsers.redaction import excerpt
 from exporter.text_cache import cached
 
-_SIZE = re.compile(r"size:(\d{1,15})\s*$", re.ASCII)
+_SIZE = re.compile(r"\d{1,15}\s*", re.ASCII)
 _READ_LOOP = "linearizableReadLoop"
 # How the names of steps start. `get key's previous …` is cut at its apostrophe.
 _STEP = re.compile(
@@ -29,10 +29,10 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
         return _apply(time, record)
     if message == "request stats":
         took, method = seconds(record.time_spent), record.response_type.rpartition("/")[2]
-        resource = keys.read_request(record.request_content)[1]
+        resource = keys.resource_of(record.request_content)
         host = record.remote.rpartition(":")[0].strip("[]")
         return [SlowRpc(time, took, method, resource, int64_or_zero(record.request_size), host)]
-    if message[:6] != "trace[" and message != "trace":
+    if message.partition("[")[0] != "trace":
         return []
     operation = record.operation or message.partition(" ")[2]  # 3.7 moved it to a field.
     left = duration = seconds(record.duration)
@@ -40,9 +40,9 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
     if operation != _READ_LOOP:
         for step in record.steps or ():  # Only the slower ones are printed, so they do not add up.
             if "'" in step and (phase := _phase_of(step.split("'", 2)[1])):
-                took = seconds(step.rpartition(" ")[2][:-1])
+                took = seconds(step.rpartition(" ")[2].removesuffix(")"))
                 spent = took if took < left else left
-                phases[phase] = phases.get(phase, 0.0) + spent
+                phases[phase] = phases[phase] + spent if phase in phases else spent
                 left -= spent
         if left:
             phases["unattributed"] = left
@@ -57,10 +57,11 @@ def _phase_of(step_name: str) -> TracePhase | None:
 
 def _apply(time: float, record: BriefRecord) -> list[Event]:
     took, error = seconds(record.took), record.error and excerpt(record.error)
-    fields, resource = keys.read_request(record.request)
+    fields, resource = keys.without_values(record.request), keys.resource_of(record.request)
     if record.prefix.startswith("read-only"):
-        size = int(found[1]) if (found := _SIZE.search(record.response[-32:])) else None
-        return [SlowApply(time, took, keys.read_operation(fields), resource, size, error)]
+        _, logged, size = record.response.rpartition("size:")
+        read_bytes = int(size) if logged and _SIZE.fullmatch(size) else None
+        return [SlowApply(time, took, keys.read_operation(fields), resource, read_bytes, error)]
     apply = SlowApply(time, took, keys.write_operation(fields), resource, None, error)
     # Each write that is refused for the quota raises the alarm again. From 3.6, nothing else may show that.
     raises_alarm = "action:ACTIVATE" in fields and "alarm:NOSPACE" in fields

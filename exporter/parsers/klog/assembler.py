@@ -5,6 +5,7 @@ stand between two lines of a trace are a client's text, however much they look l
 back until the trace's next line shows that. If it never comes, they were records after all.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from msgspec import Struct
 from exporter.events import DropReason, Line
 from exporter.gotext import epoch
 from exporter.parsers.klog.record import HEADER
-from exporter.parsers.klog.trace import Header, is_item, read_end, read_header
+from exporter.parsers.klog.trace import Header, Trace, is_item, read_end, read_header
 
 MAX_OPEN = 32
 MAX_CHARACTERS = 1 << 20  # Of one trace.
@@ -48,7 +49,7 @@ class OpenTrace(Struct, gc=False):
 class Assembler:
     def __init__(
         self,
-        on_trace: Callable[[OpenTrace, float | None], None],
+        on_trace: Callable[[Trace], None],
         on_drop: Callable[[DropReason, Line], None],
         *,
         one_writer: bool,
@@ -60,9 +61,8 @@ class Assembler:
         self.latest: OpenTrace | None = None  # The open trace that had the last line.
         self._held: list[Line] = []
         self._held_size = 0
-        self._given_up: list[
-            str
-        ] = []  # The tags of abandoned traces. Their late lines are not counted again.
+        # The tags of abandoned traces. Their late lines are not counted again.
+        self._given_up: list[str] = []
 
     @property
     def unfinished_bytes(self) -> int:
@@ -99,17 +99,30 @@ class Assembler:
         self._extend(trace, body.rstrip())
         return ()
 
-    def add_unbroken(self, tag: str, text: str, record: Line, following: Iterator[Line]) -> Line | None:
-        """The fast path of `add` and `follow`. Returns the line that interrupts the trace, if one does."""
-        trace = self._begin(tag, text.rstrip(), record)
-        for line in following if self.latest else ():
+    def add_unbroken(self, first: re.Match[str], record: Line, following: Iterator[Line]) -> Sequence[Line]:
+        """The fast path of `add` and `follow`, for a trace whose lines come with no other between them.
+
+        `first` is the match of `FIRST_LINE`. Returns the lines that it took and left for `follow`.
+        """
+        _, tag, name, fields, date, minute, second = first.groups()
+        if self._open:
+            self._make_room(tag)
+        taken: list[Line] = []
+        lines: list[str] = []
+        size = len(record.text) - first.end(2)
+        for line in following:
+            taken.append(line)
             body = line.text.removeprefix(tag)
-            if body == line.text or body[:1] == '"':
-                return line
-            self._extend(trace, body.rstrip())
-            if not self.latest:
+            if body == line.text or not body or body[0] == '"' or size > MAX_CHARACTERS:
                 break
-        return None
+            if "] END" in body and (duration := read_end(body)) is not None:
+                header = Header(name, fields, date, minute, float(second), duration, False)
+                self._on_trace(Trace(header, lines, duration, size, record, tag))
+                return ()
+            lines.append(body := body.rstrip())
+            size += len(body) + _LINE_COST
+        self.add(record.text[first.start(2) :], record)
+        return taken
 
     def release(self) -> list[Line]:
         """Stop waiting for the latest trace's next line."""
@@ -181,5 +194,18 @@ class Assembler:
         self.latest = None
         if trace.size > MAX_CHARACTERS:
             self._on_drop("too_long", trace.record)
+        elif trace.header is None:
+            self._on_drop("malformed", trace.record)
         else:
-            self._on_trace(trace, duration)
+            duration = trace.header.duration if duration is None else duration
+            self._on_trace(
+                Trace(
+                    trace.header,
+                    trace.lines,
+                    duration,
+                    trace.size,
+                    trace.record,
+                    trace.tag,
+                    trace.header_text,
+                )
+            )

@@ -10,14 +10,15 @@ from exporter.events import Component, FormatSeen, Line
 from exporter.gotext import epoch
 from exporter.parsers import logrus
 from exporter.parsers.klog import router
-from exporter.parsers.klog.assembler import Assembler, OpenTrace
+from exporter.parsers.klog.assembler import Assembler
 from exporter.parsers.klog.clock import Clock
 from exporter.parsers.klog.ignored import PREFIX, IgnoredPrefixes, may_be_ignored
 from exporter.parsers.klog.program import KlogProgram
 from exporter.parsers.klog.record import ETCD_CLIENT, HEADER, json_message, read_json, text_message
-from exporter.parsers.klog.trace import Trace
-from exporter.parsers.parser import Context, Parsed, Parser
+from exporter.parsers.klog.trace import FIRST_LINE, Trace
+from exporter.parsers.parser import ETCD_RECORD, Context, Parsed, Parser, all_start_with
 from exporter.parsers.runs import GO_CRASH
+from exporter.text_cache import TextCache
 
 # A line with no valid klog header that holds one of these is counted as malformed.
 _COUNTED_TEXT = re.compile(r"\(total time: |Failed calling webhook, ")
@@ -25,10 +26,8 @@ _MAX_SITES = 4096
 _MAX_SITE_LENGTH = 200
 _COUNTED_JSON = ('"Trace[', '"Failed calling webhook', ETCD_CLIENT)
 _AUDIT_EVENT = '{"kind"'
-_ETCD_JSON = '{"level"'  # etcd's records start like this, and so do those of its client in kube-apiserver.
 _OPEN_ADDRESS = "failed to connect to {"
 _TAG = re.compile(r"Trace\[\d+\]: ")
-_TRACE_START = re.compile(rf'{HEADER.pattern}({_TAG.pattern})(?=")', re.ASCII)
 
 
 class KlogParser(Parser):
@@ -46,6 +45,7 @@ class KlogParser(Parser):
         self._json_starts = (*infos, *warnings)
         # The source lines that have logged. The first message of each is read, as it can tell its author.
         self._sites: set[str] = set()
+        self._repeats = TextCache[router.Repeat]()  # By the line without its time.
         self._others: list[Line] = []
         self._last: Line | None = None  # The latest record.
         self._previous: Line | None = None  # The record just before the one that is being read.
@@ -58,7 +58,10 @@ class KlogParser(Parser):
         return self._traces.unfinished_bytes + bool(self._unfinished_record)
 
     def feed(self, lines: list[Line], *, flush: bool = False) -> Parsed:
-        self._read(lines)
+        if _are_of_other_programs(lines) and not self.unfinished_bytes:
+            self._others = lines
+        else:
+            self._read(lines)
         if flush:
             while held := self._traces.release():
                 self._read_released(held)
@@ -97,16 +100,17 @@ class KlogParser(Parser):
             if self._unfinished_record:
                 self._finish_record(line.text)
             text = line.text
-            if text[:1] == "{":
-                is_etcd = text.startswith(_ETCD_JSON) and ETCD_CLIENT not in text
+            first = text and text[0]
+            if first == "{":
+                is_etcd = text.startswith(ETCD_RECORD) and ETCD_CLIENT not in text
                 if is_etcd or text.startswith(_AUDIT_EVENT) or not self._json(line):
                     self._others.append(line)
-            elif text[PREFIX] in ignored and (text[0] == "I" or may_be_ignored(text)):  # Most lines end here.
+            elif text[PREFIX] in ignored and (first == "I" or may_be_ignored(text)):  # Most lines end here.
                 self._last = line
-            elif continued is None and (start := _TRACE_START.match(text)):
+            elif first == "I" and continued is None and (trace := FIRST_LINE.fullmatch(text)):
                 self._format, self._previous, self._last = "text", self._last, line
-                if other := traces.add_unbroken(start[2], text[start.end() :], line, remaining):
-                    self._read([other])
+                if left := traces.add_unbroken(trace, line, remaining):
+                    self._read(left)
             elif header := HEADER.match(text):
                 self._klog(line, header)
             else:
@@ -125,8 +129,11 @@ class KlogParser(Parser):
 
     def _klog(self, line: Line, header: re.Match[str]) -> None:
         self._format, self._previous, self._last = "text", self._last, line
+        if self._repeats and (repeat := self._repeats.get(_without_time(line))):
+            self._router.repeat(repeat, self._clock.time(line.stamp, line.text), line)
+            return
         printed = line.text[header.end() :]
-        if printed[:6] == "Trace[":
+        if printed.startswith("Trace["):
             self._traces.add(printed, line)
         elif not self._is_new(line.text[PREFIX.start : header.end()]) and self._ignored.learn(
             line.text, header.end()
@@ -150,13 +157,14 @@ class KlogParser(Parser):
         """After a restart, the first message of each source line is read again."""
         self._sites.clear()
         self._ignored.clear()
+        self._repeats.clear()
 
     def _message(self, line: Line, header: re.Match[str], printed: str) -> None:
         time, file = self._clock.time(line.stamp, line.text), header[1].rpartition("/")[2]
         if file == "trace.go":
             self._router.drop("malformed", line)
-        else:
-            self._router.message(text_message(time, line.text[0], file, printed), line)
+        elif repeat := self._router.message(text_message(time, line.text[0], file, printed), line):
+            self._repeats.keep(_without_time(line), repeat)
         if printed.startswith("Version: v"):
             self._forget_sites()
 
@@ -222,18 +230,30 @@ class KlogParser(Parser):
                 self._forget_sites()
         return True
 
-    def _trace(self, trace: OpenTrace, duration: float | None) -> None:
+    def _trace(self, trace: Trace) -> None:
         header, record = trace.header, trace.record
-        minute = self._clock.dated(header.date, header.minute) if header else None
-        if header is None or minute is None:
+        minute = self._clock.dated(header.date, header.minute)
+        if minute is None:
             self._router.drop("malformed", record)
             return
-        start = minute + header.second
-        duration = header.duration if duration is None else duration
-        if record.text[0] == "T":  # It has lost its klog header.
-            time = epoch(record.stamp) or start + duration
-        elif record.text[0] == "{":
-            time, record = self.time_of(record) or start, replace(record, text=trace.tag + trace.header_text)
+        start = trace.start = minute + header.second
+        first = record.text[0]
+        if first == "T":  # It has lost its klog header.
+            trace.time = epoch(record.stamp) or start + trace.duration
+        elif first == "{":
+            trace.time = self.time_of(record) or start
         else:
-            time = self._clock.time(record.stamp, record.text)
-        self._router.trace(Trace(header, trace.lines, start, duration, time, trace.size, record, trace.tag))
+            trace.time = self._clock.time(record.stamp, record.text)
+        self._router.trace(trace)
+
+
+def _without_time(record: Line) -> str:
+    return record.text[0] + record.text[PREFIX.start :]
+
+
+def _are_of_other_programs(lines: list[Line]) -> bool:
+    """The fast path for a whole batch of audit events, or of etcd's records."""
+    texts = [line.text for line in lines] if lines and lines[0].text.startswith("{") else []
+    if all_start_with(texts, ETCD_RECORD):
+        return ETCD_CLIENT not in "".join(texts)
+    return all_start_with(texts, _AUDIT_EVENT)

@@ -70,6 +70,10 @@ class KlogProgram:
         """Whether a message that names no author is taken as this program's."""
         return False
 
+    def is_stateless(self, message: Message) -> bool:
+        """Whether its events depend on no earlier line, and those of no later line depend on it."""
+        return False
+
     def version(self, message: Message) -> str | None:
         """The version, if this is the line that the program prints when it starts."""
         raise NotImplementedError

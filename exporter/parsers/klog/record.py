@@ -6,7 +6,7 @@ import msgspec
 
 from exporter.gotext import QUOTED, decode_json, epoch, unquote
 
-HEADER = re.compile(r"[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ ([^ :\]]+):\d+\] ", re.ASCII)
+HEADER = re.compile(r"[IWEF]\d{4}+ \d\d:\d\d:\d\d\.\d{6}+ ++\d++ ([^ :\]]++):\d++\] ", re.ASCII)
 ETCD_CLIENT = "retrying of unary invoker failed"  # The etcd client logs it in a JSON format of its own.
 
 _STRING = re.compile(rf'"({QUOTED})"')

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from exporter import events
 from exporter.events import DropReason, Event, Line
 from exporter.parsers.klog.authors import Authors
@@ -28,6 +31,13 @@ _STEP_DOWN_SECONDS = 15
 _START_SECONDS = 120  # A start that fails does so within this time.
 _QUOTED_OF_DROP = 100
 _MAX_FLAG = 2000
+
+
+class Repeat(Struct, frozen=True):
+    """A message whose events are the same whenever it comes, but for their time."""
+
+    message: Message
+    events: list[Event]
 
 
 class Router:
@@ -56,9 +66,11 @@ class Router:
         for program in self._programs:
             self._events += program.restart(self.time)
 
-    def message(self, message: Message, record: Line) -> None:
+    def message(self, message: Message, record: Line) -> Repeat | None:
+        """Returns what `repeat` needs, if that can read the same message the next time."""
         self.time, text = message.time, message.text
         program = self._authors.of(message)
+        is_stateless = program and program.is_stateless(message) and not self._restarted
         found = self._read_startup(program, message) if program else []
         if text.startswith(_FLAG):
             name, _, value = text[len(_FLAG) : _MAX_FLAG].partition("=")
@@ -71,9 +83,19 @@ class Router:
             found += self._end(program, message) if program else []
         elif program:
             found += program.read(message)
-        if program:
-            program.saw(self.time)
-            self._add(found + program.error(message, found) if message.level in "EF" else found, record)
+        if not program:
+            return None
+        program.saw(self.time)
+        found += program.error(message, found) if message.level in "EF" else []
+        repeat = Repeat(message, list(map(replace, found))) if is_stateless else None
+        self._add(found, record)
+        return repeat
+
+    def repeat(self, repeat: Repeat, time: float, record: Line) -> None:
+        """The fast path of `message`."""
+        self.time = time
+        self._authors.of(repeat.message)  # The latest author also gets the lines that name none.
+        self._add([replace(event, time=time) for event in repeat.events], record)
 
     def trace(self, trace: Trace) -> None:
         self.time = trace.time

@@ -11,6 +11,7 @@ from msgspec import Struct
 from exporter.events import Line
 from exporter.gotext import QUOTED, seconds
 from exporter.parsers.klog.clock import minute_start
+from exporter.parsers.klog.record import HEADER as KLOG_HEADER
 from exporter.parsers.redaction import redact
 
 _HEADER = re.compile(
@@ -18,11 +19,17 @@ _HEADER = re.compile(
     r"(\d\d:\d\d):(\d\d(?:\.\d{1,9})?)[^()]{0,64}\) \(total time: (?:(\d{1,9})ms|([^ )]{2,32}))\):",
     re.ASCII | re.DOTALL,
 )
+# The fast path: a whole first line, klog's header included, as Kubernetes prints it from 1.19.
+FIRST_LINE = re.compile(
+    rf'{KLOG_HEADER.pattern}(Trace\[\d++\]: )"([^"\\]*+)" ?+(.*) \((\d\d-\w\w\w-\d\d\d\d) (\d\d:\d\d):'
+    r"(\d\d\.\d\d\d)\) \(total time: \d{1,9}+ms\):",
+    re.ASCII | re.DOTALL,
+)
 _ITEM = re.compile(
-    r' *(---|\[)"([^"]*)"(.*) (-?\d{1,12})ms \((\d\d:\d\d):(\d\d\.\d{3})\)(\]*)', re.ASCII | re.DOTALL
+    r' *+(---|\[)"([^"]*+)"(.*) (-?+\d{1,12}+)ms \((\d\d:\d\d):(\d\d\.\d\d\d)\)(\]*+)', re.ASCII | re.DOTALL
 )
 _OLD_STEP = re.compile(r" *\[([^ \]]+)\] \[([^ \]]+)\] ([^:]*?)(?: (\w{1,32}:.*))?", re.DOTALL)
-_END = re.compile(r" *\[([^ \]]+)\] \[[^ \]]+\] END\b")
+_END = re.compile(r" *+\[([^ \]]++)\] \[[^ \]]++\] END\b")
 # Clocks and durations are cut to milliseconds, each on its own.
 SLACK = 0.005
 _DAY = 86400
@@ -38,23 +45,25 @@ class Header(Struct, frozen=True, gc=False):
     old_form: bool  # Up to Kubernetes 1.18, where END is only a last step and often left out.
 
 
-class Trace(Struct, frozen=True, gc=False):
-    """A whole trace."""
+class Trace(Struct, gc=False):
+    """A whole trace. The assembler makes it, and the parser then sets its two times."""
 
     header: Header
     lines: list[str]  # All but the first and the last, without their tags.
-    start: float  # By the server's own clock, which ties records to each other.
     duration: float
-    time: float
     size: int
-    first_line: Line
+    record: Line  # Its first line or, in JSON, all of it.
     tag: str
+    header_text: str = ""  # Needed only for JSON.
+    start: float = 0.0  # By the server's own clock, which ties records to each other.
+    time: float = 0.0
 
     def quoted(self) -> Line:
         """The trace as a record. Only a failed step's error can hold a value, so only that is redacted."""
         lines = [redact(line) if "err" in line else line for line in self.lines]
-        first = self.first_line
-        return Line(first.stamp, f"\n{self.tag}".join([first.text, *lines]), first.number) if lines else first
+        record = self.record
+        first = self.tag + self.header_text if record.text.startswith("{") else record.text
+        return Line(record.stamp, f"\n{self.tag}".join([first, *lines]), record.number)
 
 
 class Item(Struct, gc=False):
@@ -109,7 +118,7 @@ def _add_items(items: list[Item], lines: list[str], root: Header, duration: floa
             unread += 1
             continue
         mark, name, fields, milliseconds, minute, second, closed = parts.groups()
-        length = int(milliseconds) / 1000
+        length = float(milliseconds) / 1000.0
         at = float(second) - root.second
         if minute != root.minute:
             at += (minute_start(minute) - minute_start(root.minute)) % _DAY
@@ -119,15 +128,14 @@ def _add_items(items: list[Item], lines: list[str], root: Header, duration: floa
             items.append(Item(name, fields, start, duration, inner))
             parents.append((items, last_end))
             items, last_end = inner, 0.0
-        elif length >= 0:
+        elif length >= 0.0:
             # Up to 1.21.10 the clock's seconds are always 00, and any clock can be set.
             end = at if last_end + length - SLACK <= at <= duration + SLACK else last_end + length
             items.append(Item(name, fields, end - length, end))
             last_end = end
-        if closed and parents:
-            depth = max(0, len(parents) - len(closed))
-            items, last_end = parents[depth]
-            del parents[depth:]
+        for _ in closed:
+            if parents:
+                items, last_end = parents.pop()
     return unread
 
 
