@@ -23,26 +23,27 @@ _read_number = msgspec.json.Decoder(float).decode  # Three times as fast as `flo
 _from_iso = datetime.fromisoformat
 EPOCH = datetime.fromtimestamp(0, UTC)
 FAR_FUTURE = 2e11  # A little before the year 9999, where `datetime` ends.
-# Each unit by its first letter, and how many of it make a second.
-_UNITS: Mapping[str, tuple[str, float]] = {"m": ("ms", 1e3), "µ": ("µs", 1e6), "n": ("ns", 1e9)}
-_SECOND = "s", 1.0
+_PER_SECOND: Mapping[str, float] = {"s": 1.0, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 
 
 def seconds(duration: str) -> float:
     """`1m2.5s`, `313.1ms` and the like; raises ValueError for all else."""
-    # Nearly all are one number and one unit, which need no pattern.
+    # Nearly all are one number and one unit, which need no pattern. Most are milliseconds.
+    number, per_second = duration.removesuffix("ms"), 1e3
     try:
-        unit, per_second = _UNITS.get(duration[-2], _SECOND)
-        if duration[-1] == "s" and 0.0 <= (value := _read_number(duration.removesuffix(unit))) < 1e9:
+        if number == duration:
+            number = duration.rstrip("nµs")
+            per_second = _PER_SECOND[duration.removeprefix(number)]
+        if 0.0 <= (value := _read_number(number)) < 1e9:
             return value / per_second
-    except (msgspec.DecodeError, IndexError):
+    except (msgspec.DecodeError, KeyError):
         pass
     parts = _DURATION.fullmatch(duration)
     if not parts:
         raise ValueError("not a duration")
     hours, minutes, number, unit = parts.groups()
-    total = float(number) / (_UNITS.get(unit, _UNITS["µ"]) if unit else _SECOND)[1]
+    total = float(number) / _PER_SECOND.get(f"{unit}s", 1e6)
     return total + int(hours or 0) * 3600 + int(minutes) * 60 if minutes else total
 
 

@@ -77,7 +77,7 @@ def _label_sets(metric: Metric, found: Sequence[Event]) -> Iterable[Labels]:
     """An event's fields are named as the labels that they fill."""
     if len(metric.labels) > 1:
         return map(attrgetter(*metric.labels), found)
-    return [(getattr(event, metric.labels[0]),) for event in found] if metric.labels else [()] * len(found)
+    return zip(map(attrgetter(metric.labels[0]), found)) if metric.labels else [()] * len(found)
 
 
 def _count(metric: Metric, member: Member, found: Sequence[Event], now: float) -> None:
@@ -91,6 +91,10 @@ def _sum(metric: Metric, field: str, member: Member, found: Sequence[Event], now
 
 def _time(metric: Metric, member: Member, found: Sequence[events.Timed], now: float) -> None:
     member[metric].observe(zip(_label_sets(metric, found), found, strict=True), now)
+
+
+def _sum_phases(metric: Metric, member: Member, found: Sequence[events.Timed], now: float) -> None:
+    member[metric].add_phases(map(attrgetter("phases", metric.labels[1]), found), now)
 
 
 def _stops(how: str, member: Member, stops: Sequence[events.Stopping | events.Killed], now: float) -> None:
@@ -126,11 +130,6 @@ def _slow_requests(member: Member, requests: Sequence[events.SlowRequest], now: 
 
 
 _SlowRequests = Sequence[events.SlowRequest | events.AuditedSlowRequest]
-
-
-def _sum_phases(metric: Metric, member: Member, requests: _SlowRequests, now: float) -> None:
-    phases = [((phase, each.verb), seconds) for each in requests for phase, seconds in each.phases.items()]
-    member[metric].add_each(phases, now)
 
 
 def _sum_list_work(metric: Metric, member: Member, lists: _SlowRequests, now: float) -> None:
@@ -188,5 +187,4 @@ def _slow_applies(member: Member, applies: Sequence[events.SlowApply], now: floa
 
 def _slow_traces(member: Member, traces: Sequence[events.SlowTrace], now: float) -> None:
     _time(catalogue.SLOW_TRACES, member, traces, now)
-    phases = [((phase, each.operation), seconds) for each in traces for phase, seconds in each.phases.items()]
-    member[catalogue.TRACE_PHASES].add_each(phases, now)
+    _sum_phases(catalogue.TRACE_PHASES, member, traces, now)

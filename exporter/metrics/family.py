@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from exporter.events import OTHER, Timed
 from exporter.metrics.metric import Labels, Metric
@@ -76,6 +77,15 @@ class Family:
             series.value += amount
             series.touched = now
 
+    def add_phases(self, found: Iterable[tuple[Mapping[Any, float], str]], now: float) -> None:
+        """Adds the seconds of each phase. The phase is the first label, and the given text the second."""
+        known = self.series
+        for phases, label in found:
+            for phase in phases:
+                series = known.get((phase, label)) or self._admit((phase, label), now)
+                series.value += phases[phase]
+                series.touched = now
+
     def set(self, labels: Labels, value: float, now: float) -> None:
         series = self.series.get(labels) or self._admit(labels, now)
         series.value = value
@@ -83,14 +93,14 @@ class Family:
 
     def observe(self, found: Iterable[tuple[Labels, Timed]], now: float) -> None:
         """Adds each event's duration to a histogram. One with an audit id becomes its bucket's exemplar."""
-        known, buckets = self.series, self.metric.buckets
+        known, buckets, exemplars = self.series, self.metric.buckets, self.metric.exemplars
         for labels, event in found:
             series = known.get(labels) or self._admit(labels, now)
             bucket = bisect_left(buckets, event.duration)
             series.counts[bucket] += 1
             series.value += event.duration
             series.touched = now
-            if self.metric.exemplars and (audit_id := getattr(event, "audit_id", "")):
+            if exemplars and (audit_id := getattr(event, "audit_id", "")):
                 series.exemplars[bucket] = event.duration, event.time, audit_id
 
     def restore(self, labels: Labels, value: float, counts: Sequence[int], since: float, now: float) -> None:

@@ -34,9 +34,9 @@ _MIDDLE = re.compile(r",protocol:HTTP/[\d.]{1,3},resource:([^,/]{0,253}),scope:\
 _CALLER = re.compile(rf"{_ADDRESS}(?:$|,api-group:)")
 # The fast path: all those fields at once, if no value holds the characters that it needs to mimic a key.
 _PLAIN = re.compile(
-    rf"accept:[^:]*+(?<=,audit-id):([^,]{{0,64}}+){_ADDRESS}(?:,api-group:[^/]*|)"
-    r",protocol:HTTP/[\d.]{1,3},resource:([^,/]{0,253}+),scope:\w{0,16}+,url:([^,]*+),user-agent:([^,]*+)"
-    rf",verb:({'|'.join(sorted(_SERVER_VERBS))})"
+    r"accept:[^:]*+(?<=,audit-id):([^,]{0,64}+),client:([0-9a-fA-F.:]{0,45}+)"
+    r"(?:,api-group:[^/]*+(?<=,protocol:HTTP)|,protocol:HTTP)/[\d.]{1,3}+,resource:([^,/]{0,253}+)"
+    r",scope:\w{0,16}+,url:([^,]*+),user-agent:([^,]*+),verb:([A-Z]++)"
 )
 # Up to 1.25: url, user-agent, [audit-id,] client, [accept, protocol].
 _OLD_CALLER = re.compile(rf"(?:,audit-id:([^,]{{0,64}}))?{_ADDRESS}(?:$|,accept:)")
@@ -72,7 +72,8 @@ def read_request(name: str, fields: str) -> Request | None:
         fields = f"url:/{path}"
     elif plain := _PLAIN.fullmatch(fields):
         audit_id, address, resource, url, agent, verb = plain.groups()
-        if (target := read_path(url)) and not target.long_running and resource != TRACE_PROBE_RESOURCE:
+        is_usual = verb in _SERVER_VERBS and resource != TRACE_PROBE_RESOURCE
+        if is_usual and (target := read_path(url)) and not target.long_running:
             return Request(verb, True, target.group, resource, target.lease, url, agent, audit_id, address)
     request = Request(_VERBS[name], nested=fields[:4] != "url:")
     if request.nested:

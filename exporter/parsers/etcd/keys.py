@@ -26,7 +26,10 @@ _RENAMED: Mapping[str, str] = {
 _CREATE = re.compile(r"mod_revision: *0\b")
 
 
-def read_operation(fields: str) -> ApplyOperation:
+def read_operation(request: str) -> ApplyOperation:
+    if "count_only:" not in request and "range_end:" not in request:
+        return "get"
+    fields = without_values(request)  # A key may hold these words too.
     return "count" if "count_only:" in fields else "list" if "range_end:" in fields else "get"
 
 
@@ -39,7 +42,7 @@ def resource_of(request: str) -> str:
     """The resource of the request's first key. It is empty if there is no key."""
     # The fast path: the first value is a key of a built-in resource, under the default prefix.
     if found := _FIRST_KEY.match(request):
-        return _RENAMED.get(found[1], found[1])
+        return _RENAMED.get(name := found[1], name)
     parts = _without_escapes(request).split('"')
     for quoted in range(1, len(parts), 2):
         if parts[quoted - 1].rstrip().endswith("key:"):

@@ -48,17 +48,16 @@ class EtcdParser(Parser):
         self._members, self._leader = Members(), Leader()
         self._database, self._lifecycle = Database(), Lifecycle()
         self._sampling = Sampling()
-        self._levels: dict[_Format, set[str]] = {form: set() for form in get_args(_Format)}  # Seen so far.
+        self._levels: dict[_Format, list[str]] = {form: [] for form in get_args(_Format)}  # Seen so far.
         self._time = context.near
         self._last_line: float | None = None
 
     def feed(self, lines: list[Line], *, flush: bool = False) -> Parsed:
         events: list[Event] = []
         others: list[Line] = []
-        texts = [line.text for line in lines]
-        for line, text, record in zip(lines, texts, read_block(texts), strict=True):
+        for line, record in zip(lines, read_block([line.text for line in lines]), strict=True):
             try:
-                is_json = text and text[0] == "{"
+                is_json = line.text and line.text[0] == "{"
                 found = self._structured(line, record, "json") if is_json else self._other(line)
             except ValueError:
                 self.recognised = True
@@ -159,5 +158,5 @@ class EtcdParser(Parser):
         self.recognised = True
         if level not in ("", "debug", "info", "warn", "error") or level in self._levels[form]:
             return []
-        self._levels[form].add(level)
+        self._levels[form].append(level)
         return [FormatSeen(self._time, "etcd", form, level)]

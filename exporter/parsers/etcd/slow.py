@@ -12,7 +12,7 @@ from exporter.parsers.etcd.records import BriefRecord, int64_or_zero
 from exporter.parsers.redaction import excerpt
 from exporter.text_cache import cached
 
-_SIZE = re.compile(r"\d{1,15}\s*", re.ASCII)
+_MAX_DIGITS = 15  # Of a size.
 _READ_LOOP = "linearizableReadLoop"
 # How the names of steps start. `get key's previous …` is cut at its apostrophe.
 _STEP = re.compile(
@@ -28,19 +28,20 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
     if message == "apply request took too long":
         return _apply(time, record)
     if message == "request stats":
-        took, method = seconds(record.time_spent), record.response_type.rpartition("/")[2]
-        resource = keys.resource_of(record.request_content)
-        host = record.remote.rpartition(":")[0].strip("[]")
+        took, method = seconds(record.time_spent), _method_of(record.response_type)
+        resource, host = keys.resource_of(record.request_content), _host_of(record.remote)
         return [SlowRpc(time, took, method, resource, int64_or_zero(record.request_size), host)]
-    if message.partition("[")[0] != "trace":
+    tag, _, operation = message.partition(" ")  # `trace[ID] range`. 3.7 moved both to fields.
+    if not (tag.startswith("trace[") or message == "trace"):
         return []
-    operation = record.operation or message.partition(" ")[2]  # 3.7 moved it to a field.
+    operation = record.operation or operation
     left = duration = seconds(record.duration)
     phases: dict[TracePhase, float] = {}
     if operation != _READ_LOOP:
         for step in record.steps or ():  # Only the slower ones are printed, so they do not add up.
-            if "'" in step and (phase := _phase_of(step.split("'", 2)[1])):
-                took = seconds(step.rpartition(" ")[2].removesuffix(")"))
+            title, _, took_text = step.removeprefix(tag).rpartition(" ")
+            if phase := _phase_of(title):
+                took = seconds(took_text.removesuffix(")"))
                 spent = took if took < left else left
                 phases[phase] = phases[phase] + spent if phase in phases else spent
                 left -= spent
@@ -50,18 +51,29 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
 
 
 @cached
-def _phase_of(step_name: str) -> TracePhase | None:
-    known = _STEP.match(step_name)
+def _phase_of(title: str) -> TracePhase | None:
+    known = _STEP.match(title.partition("'")[2].partition("'")[0])
     return _PHASES[known.lastindex or 0] if known else None
+
+
+@cached
+def _method_of(response_type: str) -> str:
+    return response_type.rpartition("/")[2]
+
+
+@cached
+def _host_of(address: str) -> str:
+    return address.rpartition(":")[0].strip("[]")
 
 
 def _apply(time: float, record: BriefRecord) -> list[Event]:
     took, error = seconds(record.took), record.error and excerpt(record.error)
-    fields, resource = keys.without_values(record.request), keys.resource_of(record.request)
-    if record.prefix.startswith("read-only"):
-        _, logged, size = record.response.rpartition("size:")
-        read_bytes = int(size) if logged and _SIZE.fullmatch(size) else None
-        return [SlowApply(time, took, keys.read_operation(fields), resource, read_bytes, error)]
+    resource = keys.resource_of(record.request)
+    if "read-only" in record.prefix:
+        _, logged, size = record.response.rstrip().rpartition("size:")
+        read_bytes = int(size) if logged and size.isdecimal() and len(size) <= _MAX_DIGITS else None
+        return [SlowApply(time, took, keys.read_operation(record.request), resource, read_bytes, error)]
+    fields = keys.without_values(record.request)
     apply = SlowApply(time, took, keys.write_operation(fields), resource, None, error)
     # Each write that is refused for the quota raises the alarm again. From 3.6, nothing else may show that.
     raises_alarm = "action:ACTIVATE" in fields and "alarm:NOSPACE" in fields
