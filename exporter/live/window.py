@@ -65,9 +65,9 @@ class EventWindow:
         if not batch.components:
             return set()
         member = self._member(batch)
-        alike: dict[tuple[EventKind, float], list[Event]] = defaultdict(list)
+        alike: dict[tuple[EventKind, int], list[Event]] = defaultdict(list)
         for event in self._sum_traffic(member, batch):
-            alike[kind_of(event), event.time // SLICE_SECONDS].append(event)
+            alike[kind_of(event), int(event.time) // SLICE_SECONDS].append(event)
         kinds = {kept for (kind, _), group in alike.items() if (kept := self._keep(member, kind, group))}
         if self.size > self._max_bytes:
             self._thin()

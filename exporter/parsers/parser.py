@@ -11,6 +11,10 @@ from exporter.events import Event, Line, Role
 ETCD_RECORD = '{"level"'  # etcd's records start like this, and so do those of its client in kube-apiserver.
 
 
+# Says whether the events of one record should keep it. A record is costly to redact.
+Quotes = Callable[[list[Event]], bool]
+
+
 def all_start_with(texts: list[str], start: str) -> bool:
     """Much faster than asking each text: one that sorts between two with this start has it too."""
     if not (texts and texts[0].startswith(start)):
@@ -18,7 +22,7 @@ def all_start_with(texts: list[str], start: str) -> bool:
     return min(texts).startswith(start) and max(texts).startswith(start)
 
 
-def quote_all(_event: Event) -> bool:
+def quote_all(_found: list[Event]) -> bool:
     return True
 
 
@@ -28,8 +32,7 @@ class Context(Struct):
     role: Role
     near: float  # A time within half a year of the log's. It gives klog's records their year.
     zone: tzinfo = UTC  # Of times that name no zone.
-    # Says whether an event should keep its record, which is costly to redact. None means that none should.
-    quotes: Callable[[Event], bool] | None = quote_all
+    quotes: Quotes | None = quote_all  # None means that no event needs its record.
     suggested_role: Role = "unknown"  # What the log's name suggests, for when `role` is unknown.
     command_enables_traces: bool = False  # Set from the pod's command, if that is known. It may change.
 

@@ -123,9 +123,9 @@ def test_no_names_or_lengths_outgrow_its_memory(bursts):
 def test_a_storm_quotes_few_records_but_those_of_rare_and_slowest_events():
     examples = Examples()
 
-    quoted = sum(examples.wants(request(n / 1000, 1)) for n in range(5000))
+    quoted = sum(examples.wants([request(n / 1000, 1)]) for n in range(5000))
 
     assert quoted == 5
-    assert examples.wants(request(5, 2))
-    assert examples.wants(events.Fatal(NOON + 7, "apiserver", ""))
-    assert examples.wants(request(10, 1))
+    assert examples.wants([request(5, 2)])
+    assert examples.wants([events.Fatal(NOON + 7, "apiserver", "")])
+    assert examples.wants([request(10, 1)])

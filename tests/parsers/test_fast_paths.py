@@ -5,12 +5,19 @@ import re
 
 import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from exporter import gotext, text_cache
 from exporter.events import Origin
 from exporter.framing import runtime
+from exporter.framing.saved import framer as saved_framer
 from exporter.parsers.apiserver import request
-from exporter.parsers.klog import authors, parser
+from exporter.parsers.apiserver.parser import Apiserver
+from exporter.parsers.audit import parser as audit_parser
+from exporter.parsers.etcd import keys
+from exporter.parsers.klog import authors, parser, router
+from exporter.parsers.parser import all_start_with
 from exporter.reader import LogReader
 from tests import lines
 from tests.lines import NOON
@@ -69,6 +76,88 @@ def test_whole_records_and_unbroken_traces(seed, component, monkeypatch):
 
     assert fast == read(log, component)
     assert sum(len(events) for events, _, _ in fast) > 20
+
+
+def webhook_line(rng, at):
+    error = lines.webhook_error(rng.choice(["a.example.com", "b.example.com"]))
+    return rng.choice(
+        [
+            lines.webhook_failure(policy=rng.choice(["open", "closed"]), at=at),
+            lines.klog(error, rng.choice("EEWF"), "dispatcher.go", at),
+            lines.klog('rejected by webhook "a.example.com": no', "W", "dispatcher.go", at),
+        ]
+    )
+
+
+@seeds
+@pytest.mark.parametrize("component", [None, "apiserver"])
+def test_repeated_webhook_errors(seed, component, monkeypatch):
+    rng = random.Random(seed)
+    others = [
+        lambda at: lines.version(at=at),
+        lambda at: lines.klog("Kubelet version", file="kubelet.go", at=at),
+        lambda at: lines.klog("Error scheduling pod", "E", "schedule_one.go", at),
+        lambda at: lines.klog("command failed: no etcd", "E", "run.go", at),
+        lambda at: webhook_line(rng, at).replace(":00:", ":xx:"),
+    ]
+    log = "".join(
+        rng.choice(others)(NOON + n) if rng.random() < 0.15 else webhook_line(rng, NOON + n)
+        for n in range(80)
+    ).encode()
+    repeats = []
+    repeat = router.Router.repeat
+    monkeypatch.setattr(router.Router, "repeat", lambda *given: repeats.append(repeat(*given)))
+
+    fast = read(log, component)
+    monkeypatch.setattr(Apiserver, "is_stateless", lambda *_: False)
+
+    assert len(repeats) > 10
+    assert fast == read(log, component)
+
+
+@seeds
+@pytest.mark.parametrize("component", [None, "apiserver", "shared"])
+def test_whole_batches_of_audit_events_or_etcd_records(seed, component, monkeypatch):
+    rng = random.Random(seed)
+    runs = [
+        lambda at: lines.audit(duration=rng.choice([0.1, 2]), code=rng.choice([200, 429, 503]), at=at),
+        lambda at: rng.choices([lines.slow_apply, lines.etcd_client_error], [9, 1])[0](at=at),
+        lambda at: lines.request(at=at).rpartition("Trace[")[0],  # The lines after it may be its client's.
+    ]
+    records = [make(NOON + n) for n in range(8) for make in [rng.choices(runs, [3, 3, 1])[0]] * 12]
+    log = "".join(f"{row}\n" for row in damaged(rng, "".join(records).splitlines())).encode()
+
+    fast = read(log, component)
+    for module in (parser, audit_parser, saved_framer):
+        monkeypatch.setattr(module, "all_start_with", lambda *_: False)
+    monkeypatch.setattr(
+        audit_parser, "decode_each", lambda d, texts: [gotext.decode_json(d, t) for t in texts]
+    )
+
+    assert fast == read(log, component)
+    assert sum(len(events) for events, _, _ in fast) > 20
+
+
+@given(st.lists(st.text("ab\U0001f600", max_size=4)), st.text("ab", max_size=2))
+def test_all_start_with(texts, start):
+    assert all_start_with(texts, start) == (bool(texts) and all(text.startswith(start) for text in texts))
+
+
+@seeds
+def test_the_resource_of_an_etcd_request(seed, monkeypatch):
+    rng = random.Random(seed)
+    starts = ['key:"', 'key:"', 'compare:<key:"', 'key: "', 'value:"', 'key:\\"', 'a:"b" key:"']
+    pieces = ["registry", "pods", "minions", "services", "endpoints", "apps.k8s.io", "Pods", "", '"', '\\"']
+    requests = [
+        f'{rng.choice(starts)}/{rng.choice(["registry", "registry", "own"])}/{"/".join(rng.choices(pieces, k=k))}"'
+        for k in rng.choices(range(4), k=200)
+    ]
+
+    fast = list(map(keys.resource_of, requests))
+    assert any(map(keys._FIRST_KEY.match, requests))
+    monkeypatch.setattr(keys, "_FIRST_KEY", NEVER)
+
+    assert fast == list(map(keys.resource_of, requests))
 
 
 @seeds

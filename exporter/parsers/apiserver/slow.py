@@ -1,7 +1,6 @@
 """From a whole trace to its events."""
 
 import re
-from collections.abc import Callable
 from typing import Literal, cast
 
 from exporter.events import Dependency, Dropped, Event, SlowCall, SlowOperation, SlowRequest, SlowWebhook
@@ -10,6 +9,7 @@ from exporter.parsers.apiserver.phases import WEBHOOK_SPANS, Claims
 from exporter.parsers.apiserver.request import Request, controller_of, read_request
 from exporter.parsers.failures import Patterns, first_match, patterns
 from exporter.parsers.klog.trace import Item, Trace, read_tree
+from exporter.parsers.parser import Quotes
 from exporter.parsers.redaction import excerpt
 from exporter.parsers.requests import client_of
 from exporter.text_cache import cached
@@ -25,7 +25,7 @@ _CALLS: Patterns[Dependency] = patterns(
 
 
 class SlowWork:
-    def __init__(self, quotes: Callable[[Event], bool] | None) -> None:
+    def __init__(self, quotes: Quotes | None) -> None:
         self._quotes = quotes
         self._inner = InnerRecords()
         self.traces: list[Trace] = []  # They wait for `take`.
@@ -42,7 +42,7 @@ class SlowWork:
             found = self._request(trace, root, request) if request else self._operation(trace, root)
             if unread or (request and not request.url):
                 found.append(Dropped(trace.time, "malformed"))
-            if self._quotes and any(map(self._quotes, found)):
+            if self._quotes and self._quotes(found):
                 record = trace.quoted()
                 for event in found:
                     event.record = record

@@ -122,7 +122,7 @@ class AuditParser(Parser):
             found.append(request)
             if duration > SLOW_REQUEST_SECONDS:
                 found.append(_slow_request(request, record, aggregated=self._aggregated.answered(record)))
-        if self._quotes and any(map(self._quotes, found)):
+        if self._quotes and found and self._quotes(found):
             _attach_record(found, record, line)
         return found
 

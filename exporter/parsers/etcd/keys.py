@@ -9,13 +9,14 @@ _KEY = re.compile(
     r"(?:/[^/]+)??/(?:registry|kubernetes\.io|openshift\.io)/"
     r"(?:[^/.]+\.[^/]+/)?(services/endpoints|[a-z][a-z0-9-]*)(?:/|$)"
 )
-_FIRST_KEY = re.compile(r'[^"]*+(?<=key:)"/registry/(?!services/)([a-z][a-z0-9-]*+)[/"]')
 # Under a storage prefix of the operator's choice, only names that cannot be an object's are trusted.
 _CUSTOM_PREFIX_KEY = re.compile(
     r"/[^/]+/(?:[^/.]+\.[^/]+/([a-z][a-z0-9-]*)"
     r"|(configmaps|deployments|endpointslices|events|health|jobs|leases|masterleases|minions|namespaces|pods"
     r"|replicasets|secrets|serviceaccounts|services/endpoints|services))(?:/|$)"
 )
+# The fast path: a request whose first value is the key of a built-in resource, under the default prefix.
+_FIRST_KEY = re.compile(r'[^"]*+(?<=key:)"/registry/(?!services/)([a-z][a-z0-9-]*+)[/"]')
 _RENAMED: Mapping[str, str] = {
     "minions": "nodes",
     "controllers": "replicationcontrollers",
@@ -40,9 +41,9 @@ def without_values(request: str) -> str:
 
 def resource_of(request: str) -> str:
     """The resource of the request's first key. It is empty if there is no key."""
-    # The fast path: the first value is a key of a built-in resource, under the default prefix.
     if found := _FIRST_KEY.match(request):
-        return _RENAMED.get(name := found[1], name)
+        name = found[1]
+        return _RENAMED.get(name, name)
     parts = _without_escapes(request).split('"')
     for quoted in range(1, len(parts), 2):
         if parts[quoted - 1].rstrip().endswith("key:"):

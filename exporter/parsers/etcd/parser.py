@@ -64,7 +64,7 @@ class EtcdParser(Parser):
                 found = [Dropped(self._time, "malformed")]
             if not found:
                 others.append(line)
-            elif self._quotes and any(map(self._quotes, found)):
+            elif self._quotes and self._quotes(found):
                 attach_record(found, line)
             events += found
         return Parsed(events, others)

@@ -52,6 +52,7 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
 
 @cached
 def _phase_of(title: str) -> TracePhase | None:
+    """`title` is a step without its trace's id and its duration, which never repeat."""
     known = _STEP.match(title.partition("'")[2].partition("'")[0])
     return _PHASES[known.lastindex or 0] if known else None
 

@@ -102,7 +102,8 @@ class Assembler:
     def add_unbroken(self, first: re.Match[str], record: Line, following: Iterator[Line]) -> Sequence[Line]:
         """The fast path of `add` and `follow`, for a trace whose lines come with no other between them.
 
-        `first` is the match of `FIRST_LINE`. Returns the lines that it took and left for `follow`.
+        `first` is the match of `FIRST_LINE`. If the trace does not end, it is left open, and the lines that
+        were taken from `following` are returned for `follow`.
         """
         _, tag, name, fields, date, minute, second = first.groups()
         if self._open:
@@ -119,7 +120,8 @@ class Assembler:
                 header = Header(name, fields, date, minute, float(second), duration, False)
                 self._on_trace(Trace(header, lines, duration, size, record, tag))
                 return ()
-            lines.append(body := body.rstrip())
+            body = body.rstrip()
+            lines.append(body)
             size += len(body) + _LINE_COST
         self.add(record.text[first.start(2) :], record)
         return taken

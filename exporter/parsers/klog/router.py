@@ -167,7 +167,7 @@ class Router:
         return program.runs.end(message.time, error) + program.read(message)
 
     def _add(self, found: list[Event], record: Line) -> None:
-        if found and self._context.quotes and any(map(self._context.quotes, found)):
+        if found and self._context.quotes and self._context.quotes(found):
             quoted = quote(record)
             for event in found:
                 event.record = quoted
