@@ -51,12 +51,14 @@ def damaged(rng, rows):
     return rows
 
 
-def read(log, component):
+def read(log, component, *, runs=1):
     reader = LogReader(Origin("", "log"), near=NOON, component=component)
-    batches = [
-        batch for start in range(0, len(log), 1500) for batch in reader.feed(log[start : start + 1500])
-    ]
-    return [(batch.events, batch.lines, batch.components) for batch in batches + reader.finish()]
+    batches = []
+    for _ in range(runs):
+        for start in range(0, len(log), 1500):
+            batches += reader.feed(log[start : start + 1500])
+        batches += reader.restart()
+    return [(batch.events, batch.lines, batch.components) for batch in batches]
 
 
 @seeds
@@ -100,19 +102,19 @@ def test_repeated_webhook_errors(seed, component, monkeypatch):
         lambda at: lines.klog("command failed: no etcd", "E", "run.go", at),
         lambda at: webhook_line(rng, at).replace(":00:", ":xx:"),
     ]
+    times = [NOON + n / 4 for n in range(80)]
     log = "".join(
-        rng.choice(others)(NOON + n) if rng.random() < 0.15 else webhook_line(rng, NOON + n)
-        for n in range(80)
+        rng.choice(others)(at) if rng.random() < 0.15 else webhook_line(rng, at) for at in times
     ).encode()
     repeats = []
     repeat = router.Router.repeat
     monkeypatch.setattr(router.Router, "repeat", lambda *given: repeats.append(repeat(*given)))
 
-    fast = read(log, component)
+    fast = read(log, component, runs=2)
     monkeypatch.setattr(Apiserver, "is_stateless", lambda *_: False)
 
     assert len(repeats) > 10
-    assert fast == read(log, component)
+    assert fast == read(log, component, runs=2)
 
 
 @seeds
