@@ -114,6 +114,7 @@ def _diagnosing(root: Path, size: int) -> Iterator[str]:
         logs["storm"].open("ab", 0) as log,
     ):
         wait_until(lambda: total(daemon.get(), "exporter_diagnoses_total"), 1)
+        daemon.get("/")  # The status page loads its templates when it is first shown.
         before, start = daemon.cost().seconds, time.monotonic()
         while (elapsed := time.monotonic() - start) < STORM_SECONDS:
             log.write(storm.read(int(elapsed * 1_000_000) - storm.tell()))

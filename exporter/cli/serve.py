@@ -159,8 +159,7 @@ def run_service(
 ) -> None:
     from exporter.daemon.process import run
     from exporter.live.unix_socket import serving
-    from exporter.web.access import Access
-    from exporter.web.config import ConfigError, ConfigFile
+    from exporter.web.access import Access, ConfigError
     from exporter.web.routes import HTML, REPORT, Response
     from exporter.web.server import WebServer
 
@@ -168,7 +167,11 @@ def run_service(
     if enable_report:
         pages[REPORT] = lambda _: Response(diagnosis.report(), HTML, headers={"Cache-Control": "no-store"})
     try:
-        access = ConfigFile(web_config).current if web_config else Access
+        access: Callable[[], Access] = Access
+        if web_config:
+            from exporter.web.config import ConfigFile
+
+            access = ConfigFile(web_config).current
         if enable_report and not access().is_private:
             raise ConfigError(
                 "--web.enable-report needs a --web.config.file with TLS, and with a password or "

@@ -14,6 +14,10 @@ _BCRYPT_BYTES = 72  # bcrypt ignores the rest of a password.
 _SAN_TYPES = frozenset({"DNS", "email", "IP Address", "URI"})
 
 
+class ConfigError(Exception):
+    """The web configuration cannot be used. The message says why."""
+
+
 class Access(Struct, frozen=True, eq=False):
     """One version of the web configuration. By default everyone may see everything, over plain HTTP."""
 

@@ -13,15 +13,11 @@ import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
-from exporter.web.access import Access
+from exporter.web.access import Access, ConfigError
 
 _BCRYPT_HASH = re.compile(r"\$2[abxy]\$(0[4-9]|[12]\d|3[01])\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}")
 _TLS_VERSIONS = {"TLS12": ssl.TLSVersion.TLSv1_2, "TLS13": ssl.TLSVersion.TLSv1_3}
 _ClientAuth = Literal["NoClientCert", "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"]
-
-
-class ConfigError(Exception):
-    """The web configuration cannot be used. The message says why."""
 
 
 class _Tls(Struct, forbid_unknown_fields=True):

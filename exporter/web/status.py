@@ -1,7 +1,9 @@
 """The status page. It is made from the metrics and the findings' fixed sentences, and shows no log text."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -10,11 +12,13 @@ from exporter.metrics import catalogue
 from exporter.metrics.findings import WINDOW_SECONDS, Cause, Outlook
 from exporter.metrics.metric import ORIGIN_LABELS, Labels, Metric
 from exporter.metrics.store import Snapshot
-from exporter.pages import page_templates
 from exporter.parsers.apiserver.startup import TRACE_FIX
 from exporter.parsers.programs import PROGRAMS
 from exporter.web.tables import length, sum_by, utc
 from exporter.web.topics import TOPICS
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 REFRESH_SECONDS = 15
 _MAX_CAUSES = 10
@@ -39,7 +43,12 @@ class _MemberRow(Struct):
 class StatusPage:
     def __init__(self, started: float) -> None:
         self._started = started
-        self._template = page_templates("exporter.web").get_template("status.html")
+
+    @cached_property
+    def _template(self) -> "Template":
+        from exporter.pages import page_templates  # Most exporters never show the page.
+
+        return page_templates("exporter.web").get_template("status.html")
 
     def render(self, snapshot: Snapshot, outlook: Outlook, now: float) -> bytes:
         members, carriers = _members(snapshot, now)

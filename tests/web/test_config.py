@@ -10,7 +10,8 @@ import bcrypt
 import pytest
 from structlog.testing import capture_logs
 
-from exporter.web.config import ConfigError, ConfigFile
+from exporter.web.access import ConfigError
+from exporter.web.config import ConfigFile
 from exporter.web.routes import Response
 from tests.e2e.lab.pki import Pki
 from tests.web.clients import PATIENCE, connect, get, received, running
