@@ -15,6 +15,7 @@ from exporter.diagnosis.causes import (
     peers,
     silent_storage,
     slow_apiserver,
+    slow_calls,
     slow_etcd,
     unreachable,
 )
@@ -26,6 +27,6 @@ def find_causes(facts: Facts) -> Iterator[Cause]:
     for module in (
         *(nodes, exits, unreachable, peers, certificates),
         *(slow_etcd, elections, silent_storage, database),
-        *(slow_apiserver, load, dependencies, controllers, messages),
+        *(slow_apiserver, load, dependencies, slow_calls, controllers, messages),
     ):
         yield from module.find(facts)

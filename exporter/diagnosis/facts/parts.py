@@ -36,6 +36,8 @@ CALLEES: Mapping[str, str] = {
     "audit": "the audit backend",
     "tunnel": "the konnectivity tunnel",
 }
+# The callees of which a cluster has only one, so that the kind names it.
+DEPENDENCIES: tuple[PartKind, ...] = ("authentication", "oidc", "authorization", "kms", "audit", "tunnel")
 
 
 class Part(NamedTuple):
