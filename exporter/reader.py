@@ -11,7 +11,7 @@ from exporter.framing.framer import Framed, Framer, Writer
 from exporter.framing.saved.framer import SavedFramer
 from exporter.gotext import epoch
 from exporter.layout import CONTROL_PLANE, Containers
-from exporter.parsers.parser import Context, Quotes, quote_all
+from exporter.parsers.parser import Context, WantsRecord, quote_all
 from exporter.parsers.programs import PROGRAMS, chain, role_in
 
 # How many pods and hosts one log's prefixes may name. The rest share the member `other`.
@@ -84,7 +84,7 @@ class LogReader:
         component: Role | None = None,
         containers: Containers = CONTROL_PLANE,
         first_line: int = 1,
-        quotes: Quotes | None = quote_all,
+        quotes: WantsRecord | None = quote_all,
         timed: bool = False,
     ) -> None:
         self._origin = origin

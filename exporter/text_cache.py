@@ -10,6 +10,8 @@ MAX_LENGTH = 600  # Clients choose the texts, so the `lru_cache` of a few hundre
 
 
 class TextCache(dict[str, _T]):
+    """A dict that skips long keys, and empties itself when it is full."""
+
     def keep(self, text: str, result: _T) -> _T:
         if len(text) <= MAX_LENGTH:
             if len(self) >= MAX_TEXTS:

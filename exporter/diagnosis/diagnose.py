@@ -30,7 +30,7 @@ class Diagnosis:
 
     @cached_property
     def findings(self) -> list[model.Finding]:
-        """The daemon's gauges and status page need only the ranking."""
+        """Built on first use, because the daemon's gauges and status page need only the ranking."""
         return list(findings_of(self._facts, self._ranking.explanations, self._locate))
 
     @cached_property

@@ -30,7 +30,7 @@ class Sample:
         self.is_onset = is_onset  # The slice before had no such event.
         self.share = share  # How large it may stay, compared with other samples.
         self.kept: list[Kept] = []
-        self.has_records = False  # Whether `cut` would drop any.
+        self.has_records = False  # Whether a record was added since the last `cut`.
         self.seen = self.size = self._first_id = 0
         self._threshold: float = _RANKS
 
@@ -48,10 +48,10 @@ class Sample:
     def _ranks(self, events: Sequence[Event]) -> list[int]:
         ids = [getattr(event, "audit_id", "") for event in events]
         if not self.seen:
-            self._first_id = _number_of(ids[0]) if ids[0] else 0
+            self._first_id = _hash_of(ids[0]) if ids[0] else 0
         # A request's trace and its audit event get the same rank. One alone would look like queueing.
         return [
-            _number_of(audit_id) ^ self._first_id if audit_id else position * _GOLDEN_STEP % _RANKS
+            _hash_of(audit_id) ^ self._first_id if audit_id else position * _GOLDEN_STEP % _RANKS
             for position, audit_id in enumerate(ids, self.seen)
         ]
 
@@ -66,14 +66,18 @@ class Sample:
                 [len(body) + len(record) + _OVERHEAD for _, body, record in kept[first_left_out:]]
             )
             del kept[first_left_out:]
-        for index, (rank, body, record) in enumerate(kept if self.has_records else ()):
+        if self.has_records:
+            self._drop_records()
+
+    def _drop_records(self) -> None:
+        for index, (rank, body, record) in enumerate(self.kept):
             if record and (index or not self.is_onset):
-                kept[index] = rank, body, b""
+                self.kept[index] = rank, body, b""
                 self.size -= len(record)
         self.has_records = False
 
 
-def _number_of(audit_id: str) -> int:
+def _hash_of(audit_id: str) -> int:
     return crc32(audit_id.encode("utf-8", "replace")) * _GOLDEN_STEP % _RANKS
 
 

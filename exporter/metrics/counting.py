@@ -23,8 +23,8 @@ def updates(*, personal_names: bool = False) -> dict[type[Event], Update]:
     return {
         events.Started: partial(_count, catalogue.STARTS),
         events.Fatal: partial(_count, catalogue.FATAL_ERRORS),
-        events.Stopping: partial(_stops, "asked"),
-        events.Killed: partial(_stops, "silent"),
+        events.Stopping: partial(_count_stops, "asked"),
+        events.Killed: partial(_count_stops, "silent"),
         events.LeaseWon: partial(_count, catalogue.LEASES_WON),
         events.LeaseLost: partial(_count, catalogue.LEASES_LOST),
         events.DependencyFailure: _dependency_failures,
@@ -35,8 +35,8 @@ def updates(*, personal_names: bool = False) -> dict[type[Event], Update]:
         events.Dropped: partial(_count, catalogue.DROPPED),
         # kube-apiserver
         events.SlowRequest: _slow_requests,
-        events.SlowOperation: partial(_time, catalogue.SLOW_OPERATIONS),
-        events.SlowWebhook: partial(_time, catalogue.SLOW_WEBHOOKS),
+        events.SlowOperation: partial(_observe, catalogue.SLOW_OPERATIONS),
+        events.SlowWebhook: partial(_observe, catalogue.SLOW_WEBHOOKS),
         events.WebhookFailure: partial(_count, catalogue.WEBHOOK_FAILURES),
         events.WebhookDenial: partial(_count, catalogue.WEBHOOK_DENIALS),
         events.ConversionError: partial(_count, catalogue.CONVERSION_ERRORS),
@@ -57,10 +57,10 @@ def updates(*, personal_names: bool = False) -> dict[type[Event], Update]:
         # etcd
         events.SlowApply: _slow_applies,
         events.SlowTrace: _slow_traces,
-        events.SlowRpc: partial(_time, catalogue.SLOW_RPCS),
-        events.Compaction: partial(_time, catalogue.COMPACTIONS),
-        events.Defrag: partial(_time, catalogue.DEFRAGS),
-        events.SlowFsync: partial(_time, catalogue.SLOW_FSYNCS),
+        events.SlowRpc: partial(_observe, catalogue.SLOW_RPCS),
+        events.Compaction: partial(_observe, catalogue.COMPACTIONS),
+        events.Defrag: partial(_observe, catalogue.DEFRAGS),
+        events.SlowFsync: partial(_observe, catalogue.SLOW_FSYNCS),
         events.EtcdWarning: partial(_sum, catalogue.ETCD_WARNINGS, "count"),
         events.SnapshotTransfer: partial(_count, catalogue.SNAPSHOT_TRANSFERS),
         events.Restored: partial(_count, catalogue.RESTORES),
@@ -68,7 +68,7 @@ def updates(*, personal_names: bool = False) -> dict[type[Event], Update]:
         events.LeaderLost: partial(_count, catalogue.LEADER_LOST),
         events.LogSampled: partial(_count, catalogue.LOG_SAMPLED),
         # kine and k8s-dqlite
-        events.SlowQuery: partial(_time, catalogue.SLOW_QUERIES),
+        events.SlowQuery: partial(_observe, catalogue.SLOW_QUERIES),
         events.DatastoreError: partial(_count, catalogue.DATASTORE_ERRORS),
     }
 
@@ -89,7 +89,7 @@ def _sum(metric: Metric, field: str, member: Member, found: Sequence[Event], now
     member[metric].add_each(zip(_label_sets(metric, found), amounts, strict=True), now)
 
 
-def _time(metric: Metric, member: Member, found: Sequence[events.Timed], now: float) -> None:
+def _observe(metric: Metric, member: Member, found: Sequence[events.Timed], now: float) -> None:
     member[metric].observe(zip(_label_sets(metric, found), found, strict=True), now)
 
 
@@ -97,7 +97,9 @@ def _sum_phases(metric: Metric, member: Member, found: Sequence[events.Timed], n
     member[metric].add_phases(map(attrgetter("phases", metric.labels[1]), found), now)
 
 
-def _stops(how: str, member: Member, stops: Sequence[events.Stopping | events.Killed], now: float) -> None:
+def _count_stops(
+    how: str, member: Member, stops: Sequence[events.Stopping | events.Killed], now: float
+) -> None:
     member[catalogue.STOPS].count([(stop.component, how) for stop in stops], now)
 
 
@@ -118,14 +120,15 @@ def _error_records(member: Member, errors: Sequence[events.ErrorRecord], now: fl
 
 
 def _slow_requests(member: Member, requests: Sequence[events.SlowRequest], now: float) -> None:
-    _time(catalogue.SLOW_REQUESTS, member, requests, now)
-    _time(catalogue.SLOW_LEASES, member, [request for request in requests if request.lease], now)
+    _observe(catalogue.SLOW_REQUESTS, member, requests, now)
+    _observe(catalogue.SLOW_LEASES, member, [request for request in requests if request.lease], now)
     _sum_phases(catalogue.REQUEST_PHASES, member, requests, now)
     _count(catalogue.CLIENT_REQUESTS, member, requests, now)
     _sum(catalogue.CLIENT_SECONDS, "duration", member, requests, now)
     lists = [request for request in requests if request.verb == "LIST"]
     _sum(catalogue.LIST_ITEMS, "items", member, [each for each in lists if each.items is not None], now)
-    large = [e for e in lists if e.client != "kube-apiserver" and not events.has_few_items(e.items)]
+    of_clients = [each for each in lists if each.client != "kube-apiserver"]
+    large = [each for each in of_clients if not events.has_few_items(each.items)]
     _sum_list_work(catalogue.LIST_WORK, member, large, now)
 
 
@@ -156,8 +159,8 @@ class _AuditCounts:
     def slow_requests(
         self, member: Member, requests: Sequence[events.AuditedSlowRequest], now: float
     ) -> None:
-        _time(catalogue.AUDIT_SLOW_REQUESTS, member, requests, now)
-        _time(catalogue.AUDIT_SLOW_LEASES, member, [each for each in requests if each.lease], now)
+        _observe(catalogue.AUDIT_SLOW_REQUESTS, member, requests, now)
+        _observe(catalogue.AUDIT_SLOW_LEASES, member, [each for each in requests if each.lease], now)
         _sum_phases(catalogue.AUDIT_PHASES, member, requests, now)
         by_user = [((self._label(each.user),), each.duration) for each in requests]
         member[catalogue.AUDIT_USER_SECONDS].add_each(by_user, now)
@@ -180,11 +183,11 @@ def user_label(user: str, personal_names: bool) -> str:
 
 
 def _slow_applies(member: Member, applies: Sequence[events.SlowApply], now: float) -> None:
-    _time(catalogue.SLOW_APPLIES, member, applies, now)
+    _observe(catalogue.SLOW_APPLIES, member, applies, now)
     reads = [apply for apply in applies if apply.read_bytes is not None]
     _sum(catalogue.SLOW_READ_BYTES, "read_bytes", member, reads, now)
 
 
 def _slow_traces(member: Member, traces: Sequence[events.SlowTrace], now: float) -> None:
-    _time(catalogue.SLOW_TRACES, member, traces, now)
+    _observe(catalogue.SLOW_TRACES, member, traces, now)
     _sum_phases(catalogue.TRACE_PHASES, member, traces, now)

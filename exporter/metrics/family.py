@@ -78,7 +78,7 @@ class Family:
             series.touched = now
 
     def add_phases(self, found: Iterable[tuple[Mapping[Any, float], str]], now: float) -> None:
-        """Adds the seconds of each phase. The phase is the first label, and the given text the second."""
+        """Each item is an event's phases and a label's value. A series has the labels (phase, that value)."""
         known = self.series
         for phases, label in found:
             for phase in phases:

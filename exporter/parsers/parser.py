@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from exporter.events import Event, Line, Role
 
-ETCD_RECORD = '{"level"'  # etcd's records start like this, and so do those of its client in kube-apiserver.
+ETCD_RECORD_START = '{"level"'  # The etcd client in kube-apiserver starts its records like this too.
 
 
-# Says whether the events of one record should keep it. A record is costly to redact.
-Quotes = Callable[[list[Event]], bool]
+# Given one record's events, says whether to attach the record to them. Redacting it is slow.
+WantsRecord = Callable[[list[Event]], bool]
 
 
 def all_start_with(texts: list[str], start: str) -> bool:
-    """Much faster than asking each text: one that sorts between two with this start has it too."""
+    """False for no texts. It checks only the smallest and the largest, as the rest sort between them."""
     if not (texts and texts[0].startswith(start)):
         return False
     return min(texts).startswith(start) and max(texts).startswith(start)
@@ -32,7 +32,7 @@ class Context(Struct):
     role: Role
     near: float  # A time within half a year of the log's. It gives klog's records their year.
     zone: tzinfo = UTC  # Of times that name no zone.
-    quotes: Quotes | None = quote_all  # None means that no event needs its record.
+    quotes: WantsRecord | None = quote_all  # None means that no event needs its record.
     suggested_role: Role = "unknown"  # What the log's name suggests, for when `role` is unknown.
     command_enables_traces: bool = False  # Set from the pod's command, if that is known. It may change.
 

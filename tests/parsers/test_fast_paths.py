@@ -85,8 +85,8 @@ def webhook_line(rng, at):
     return rng.choice(
         [
             lines.webhook_failure(policy=rng.choice(["open", "closed"]), at=at),
-            lines.klog(error, rng.choice("EEWF"), "dispatcher.go", at),
-            lines.klog('rejected by webhook "a.example.com": no', "W", "dispatcher.go", at),
+            lines.klog(error, rng.choice("EEWFI"), "dispatcher.go", at),
+            lines.klog('rejected by webhook "a.example.com": no', rng.choice("WWI"), "dispatcher.go", at),
         ]
     )
 
@@ -100,6 +100,9 @@ def test_repeated_webhook_errors(seed, component, monkeypatch):
         lambda at: lines.klog("Kubelet version", file="kubelet.go", at=at),
         lambda at: lines.klog("Error scheduling pod", "E", "schedule_one.go", at),
         lambda at: lines.klog("command failed: no etcd", "E", "run.go", at),
+        lambda at: (
+            lines.webhook_failure(cause="failed to connect to {", at=at) + rng.choice(["", "}: EOF\n"])
+        ),
         lambda at: webhook_line(rng, at).replace(":00:", ":xx:"),
     ]
     times = [NOON + n / 4 for n in range(80)]

@@ -14,7 +14,7 @@ from exporter.parsers.parser import Context
 
 _EXTERNAL_HOST = "external host was not specified, using "
 _SERVING = "Serving securely on "
-# While a webhook is down, every request that it admits logs the same error.
+# While a webhook is down, every request that calls it logs the same error.
 _WEBHOOK_ERRORS = ("Failed calling webhook", "failed calling webhook", "rejected by webhook")
 _PORTS = (":6443", ":6444")  # k3s uses the second.
 # Up to this version, the kubelet or kube-proxy print the same version line.
@@ -65,7 +65,7 @@ class Apiserver(KlogProgram):
         return text.startswith((*messages.STARTS, *dependencies.STARTS, "Shutting down kubernetes service"))
 
     def is_stateless(self, message: Message) -> bool:
-        from_admission = message.file == "dispatcher.go" and message.level != "F"
+        from_admission = message.file == "dispatcher.go" and message.level in "WE"
         return from_admission and message.text.startswith(_WEBHOOK_ERRORS)
 
     def version(self, message: Message) -> str | None:
@@ -87,7 +87,7 @@ class Apiserver(KlogProgram):
 
     def trace(self, trace: Trace) -> list[Event]:
         self._slow.traces.append(trace)
-        return [] if self._verbosity.traces == "on" else self._verbosity.set_traces(trace.time, "on")
+        return self._verbosity.set_traces(trace.time, "on")
 
     def end_batch(self, time: float) -> list[Event]:
         enabled = self._context.command_enables_traces

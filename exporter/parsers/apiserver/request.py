@@ -72,8 +72,8 @@ def read_request(name: str, fields: str) -> Request | None:
         fields = f"url:/{path}"
     elif plain := _PLAIN.fullmatch(fields):
         audit_id, address, resource, url, agent, verb = plain.groups()
-        is_usual = verb in _SERVER_VERBS and resource != TRACE_PROBE_RESOURCE
-        if is_usual and (target := read_path(url)) and not target.long_running:
+        fits_fast_path = verb in _SERVER_VERBS and resource != TRACE_PROBE_RESOURCE
+        if fits_fast_path and (target := read_path(url)) and not target.long_running:
             return Request(verb, True, target.group, resource, target.lease, url, agent, audit_id, address)
     request = Request(_VERBS[name], nested=fields[:4] != "url:")
     if request.nested:

@@ -9,7 +9,7 @@ from exporter.parsers.apiserver.phases import WEBHOOK_SPANS, Claims
 from exporter.parsers.apiserver.request import Request, controller_of, read_request
 from exporter.parsers.failures import Patterns, first_match, patterns
 from exporter.parsers.klog.trace import Item, Trace, read_tree
-from exporter.parsers.parser import Quotes
+from exporter.parsers.parser import WantsRecord
 from exporter.parsers.redaction import excerpt
 from exporter.parsers.requests import client_of
 from exporter.text_cache import cached
@@ -25,7 +25,7 @@ _CALLS: Patterns[Dependency] = patterns(
 
 
 class SlowWork:
-    def __init__(self, quotes: Quotes | None) -> None:
+    def __init__(self, quotes: WantsRecord | None) -> None:
         self._quotes = quotes
         self._inner = InnerRecords()
         self.traces: list[Trace] = []  # They wait for `take`.

@@ -27,7 +27,7 @@ _MAX_GROUPS = 256
 
 
 def failure_reason(record: AuditRecord, message: str) -> FailedRequestReason:
-    """Of a request that flow control has let through."""
+    """Why a request failed. The caller handles a 429 from flow control."""
     code = record.response_status.code
     if code < 500:
         return "too_large" if code == 413 else "other"

@@ -18,7 +18,7 @@ from exporter.events import (
 from exporter.gotext import EPOCH, decode_each, decode_json, seconds
 from exporter.parsers.audit import outcomes
 from exporter.parsers.audit.record import AuditRecord, FailedRecord
-from exporter.parsers.parser import ETCD_RECORD, Context, Parsed, Parser, all_start_with
+from exporter.parsers.parser import ETCD_RECORD_START, Context, Parsed, Parser, all_start_with
 from exporter.parsers.redaction import redact_query
 from exporter.parsers.requests import (
     LONG_RUNNING_SUBRESOURCES,
@@ -69,10 +69,10 @@ class AuditParser(Parser):
         if all_start_with(texts, _START):
             self._read(lines, texts, parsed.events)
             return parsed
-        if all_start_with(texts, ETCD_RECORD):
+        if all_start_with(texts, ETCD_RECORD_START):
             return Parsed([], lines)
         for line, text in zip(lines, texts, strict=True):
-            if text.startswith(ETCD_RECORD):  # They are many and long, and not worth searching.
+            if text.startswith(ETCD_RECORD_START):  # They are many and long, and not worth searching.
                 parsed.others.append(line)
             elif text.startswith(_START) or (_GROUP in text and _API_VERSION.match(text)):
                 self._read([line], [text], parsed.events)
@@ -137,8 +137,8 @@ class AuditParser(Parser):
             code,
             record.audit_id,
             redact_query(record.request_uri),
-            "overloaded",
-            target.lease if target.resource == "leases" else "",
+            "overloaded",  # Replaced below, unless flow control refused the request.
+            target.lease if target.resource == "leases" else "",  # The test saves two calls.
             request.group,
         )
         # Flow control refuses a request before it is authorized. A later 429 is a handler's own, such as an
@@ -156,7 +156,7 @@ class AuditParser(Parser):
 
 
 def _attach_record(found: list[Event], record: AuditRecord, line: Line) -> None:
-    """Quotes only the fields that were decoded, so never a body."""
+    """WantsRecord only the fields that were decoded, so never a body."""
     record.request_uri = redact_query(record.request_uri)
     quoted = Line(line.stamp, _ENCODER.encode(record).decode(), line.number)
     for event in found:
@@ -164,6 +164,7 @@ def _attach_record(found: list[Event], record: AuditRecord, line: Line) -> None:
 
 
 def _is_long_running(record: AuditRecord) -> bool:
+    """Every request comes here, so a quick test stands before each of the two slow ones."""
     target = record.object_ref
     return (
         record.verb in {"watch", "proxy"}

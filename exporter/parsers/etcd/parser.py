@@ -11,6 +11,7 @@ from exporter.events import (
     Line,
     LogSampled,
     PeerActive,
+    SlowTrace,
 )
 from exporter.gotext import epoch, from_local
 from exporter.parsers import logrus
@@ -125,7 +126,7 @@ class EtcdParser(Parser):
             found = read_slow(time, record) or self._read(time, complete(record, line.text))
         self._last_line = time
         # Up to 3.6 each trace has a message of its own, and so escapes sampling.
-        may_be_sampled = found and "trace[" not in record.msg
+        may_be_sampled = found and (type(found[0]) is not SlowTrace or record.msg == "trace")
         if may_be_sampled and self._sampling.begins_at(record.msg[:80], epoch(record.ts) or time):
             found.append(LogSampled(time))
         if record.level not in self._levels[form] and (found or record.from_etcd):

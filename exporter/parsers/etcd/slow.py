@@ -12,7 +12,7 @@ from exporter.parsers.etcd.records import BriefRecord, int64_or_zero
 from exporter.parsers.redaction import excerpt
 from exporter.text_cache import cached
 
-_MAX_DIGITS = 15  # Of a size.
+_MAX_SIZE_DIGITS = 15
 _READ_LOOP = "linearizableReadLoop"
 # How the names of steps start. `get key's previous …` is cut at its apostrophe.
 _STEP = re.compile(
@@ -39,8 +39,8 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
     phases: dict[TracePhase, float] = {}
     if operation != _READ_LOOP:
         for step in record.steps or ():  # Only the slower ones are printed, so they do not add up.
-            title, _, took_text = step.removeprefix(tag).rpartition(" ")
-            if phase := _phase_of(title):
+            title, _, took_text = step.removeprefix(tag).rpartition("(duration: ")
+            if phase := _phase_of(title or step):
                 took = seconds(took_text.removesuffix(")"))
                 spent = took if took < left else left
                 phases[phase] = phases[phase] + spent if phase in phases else spent
@@ -52,7 +52,7 @@ def read_slow(time: float, record: BriefRecord) -> list[Event]:
 
 @cached
 def _phase_of(title: str) -> TracePhase | None:
-    """`title` is a step without its trace's id and its duration, which never repeat."""
+    """`title` is a step without its trace's id and its duration, so that the cache can hit."""
     known = _STEP.match(title.partition("'")[2].partition("'")[0])
     return _PHASES[known.lastindex or 0] if known else None
 
@@ -70,9 +70,9 @@ def _host_of(address: str) -> str:
 def _apply(time: float, record: BriefRecord) -> list[Event]:
     took, error = seconds(record.took), record.error and excerpt(record.error)
     resource = keys.resource_of(record.request)
-    if "read-only" in record.prefix:
-        _, logged, size = record.response.rstrip().rpartition("size:")
-        read_bytes = int(size) if logged and size.isdecimal() and len(size) <= _MAX_DIGITS else None
+    if record.prefix.startswith("read-only"):
+        _, has_size, size = record.response.rstrip().rpartition("size:")
+        read_bytes = int(size) if has_size and size.isdecimal() and len(size) <= _MAX_SIZE_DIGITS else None
         return [SlowApply(time, took, keys.read_operation(record.request), resource, read_bytes, error)]
     fields = keys.without_values(record.request)
     apply = SlowApply(time, took, keys.write_operation(fields), resource, None, error)

@@ -100,7 +100,7 @@ class Assembler:
         return ()
 
     def add_unbroken(self, first: re.Match[str], record: Line, following: Iterator[Line]) -> Sequence[Line]:
-        """The fast path of `add` and `follow`, for a trace whose lines come with no other between them.
+        """The fast path of `add` and `follow`, for a trace whose lines are consecutive.
 
         `first` is the match of `FIRST_LINE`. If the trace does not end, it is left open, and the lines that
         were taken from `following` are returned for `follow`.
@@ -155,7 +155,7 @@ class Assembler:
             trace.size, self._held, self._held_size = MAX_CHARACTERS + 1, [], 0
         return ()
 
-    def _begin(self, tag: str, text: str, record: Line) -> OpenTrace:
+    def _begin(self, tag: str, text: str, record: Line) -> None:
         if self._open:
             self._make_room(tag)
         lines: Sequence[str] = ()
@@ -167,7 +167,6 @@ class Assembler:
         for line in lines:
             if tag in self._open:
                 self._extend(trace, line)
-        return trace
 
     def _extend(self, trace: OpenTrace, text: str) -> None:
         if "] END" in text and (duration := read_end(text)) is not None:

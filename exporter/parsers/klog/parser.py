@@ -16,7 +16,7 @@ from exporter.parsers.klog.ignored import PREFIX, IgnoredPrefixes, may_be_ignore
 from exporter.parsers.klog.program import KlogProgram
 from exporter.parsers.klog.record import ETCD_CLIENT, HEADER, json_message, read_json, text_message
 from exporter.parsers.klog.trace import FIRST_LINE, Trace
-from exporter.parsers.parser import ETCD_RECORD, Context, Parsed, Parser, all_start_with
+from exporter.parsers.parser import ETCD_RECORD_START, Context, Parsed, Parser, all_start_with
 from exporter.parsers.runs import GO_CRASH
 from exporter.text_cache import TextCache
 
@@ -45,7 +45,7 @@ class KlogParser(Parser):
         self._json_starts = (*infos, *warnings)
         # The source lines that have logged. The first message of each is read, as it can tell its author.
         self._sites: set[str] = set()
-        self._repeats = TextCache[router.Repeat]()  # By the line without its time.
+        self._repeats = TextCache[router.Repeat]()  # The key is the line without its timestamp.
         self._others: list[Line] = []
         self._last: Line | None = None  # The latest record.
         self._previous: Line | None = None  # The record just before the one that is being read.
@@ -58,7 +58,7 @@ class KlogParser(Parser):
         return self._traces.unfinished_bytes + bool(self._unfinished_record)
 
     def feed(self, lines: list[Line], *, flush: bool = False) -> Parsed:
-        if _are_of_other_programs(lines) and not self.unfinished_bytes:
+        if _has_no_klog_records(lines) and not self.unfinished_bytes:
             self._others = lines
         else:
             self._read(lines)
@@ -102,15 +102,15 @@ class KlogParser(Parser):
             text = line.text
             first = text and text[0]
             if first == "{":
-                is_etcd = text.startswith(ETCD_RECORD) and ETCD_CLIENT not in text
+                is_etcd = text.startswith(ETCD_RECORD_START) and ETCD_CLIENT not in text
                 if is_etcd or text.startswith(_AUDIT_EVENT) or not self._json(line):
                     self._others.append(line)
             elif text[PREFIX] in ignored and (first == "I" or may_be_ignored(text)):  # Most lines end here.
                 self._last = line
             elif first == "I" and continued is None and (trace := FIRST_LINE.fullmatch(text)):
                 self._format, self._previous, self._last = "text", self._last, line
-                if left := traces.add_unbroken(trace, line, remaining):
-                    self._read(left)
+                if unread := traces.add_unbroken(trace, line, remaining):
+                    self._read(unread)
             elif header := HEADER.match(text):
                 self._klog(line, header)
             else:
@@ -141,8 +141,8 @@ class KlogParser(Parser):
             return
         elif (printed.endswith("err=<") and line.text[0] == "E") or printed.endswith(_OPEN_ADDRESS):
             self._unfinished_record = line
-        else:
-            self._message(line, header, printed)
+        elif repeat := self._message(line, header, printed):
+            self._repeats.keep(_without_time(line), repeat)
 
     def _is_new(self, site: str) -> bool:
         if site in self._sites:
@@ -159,14 +159,16 @@ class KlogParser(Parser):
         self._ignored.clear()
         self._repeats.clear()
 
-    def _message(self, line: Line, header: re.Match[str], printed: str) -> None:
+    def _message(self, line: Line, header: re.Match[str], printed: str) -> router.Repeat | None:
         time, file = self._clock.time(line.stamp, line.text), header[1].rpartition("/")[2]
+        repeat = None
         if file == "trace.go":
             self._router.drop("malformed", line)
-        elif repeat := self._router.message(text_message(time, line.text[0], file, printed), line):
-            self._repeats.keep(_without_time(line), repeat)
+        else:
+            repeat = self._router.message(text_message(time, line.text[0], file, printed), line)
         if printed.startswith("Version: v"):
             self._forget_sites()
+        return repeat
 
     def _finish_record(self, following: str) -> None:
         line, self._unfinished_record = self._unfinished_record, None
@@ -251,9 +253,9 @@ def _without_time(record: Line) -> str:
     return record.text[0] + record.text[PREFIX.start :]
 
 
-def _are_of_other_programs(lines: list[Line]) -> bool:
+def _has_no_klog_records(lines: list[Line]) -> bool:
     """The fast path for a whole batch of audit events, or of etcd's records."""
     texts = [line.text for line in lines] if lines and lines[0].text.startswith("{") else []
-    if all_start_with(texts, ETCD_RECORD):
+    if all_start_with(texts, ETCD_RECORD_START):
         return ETCD_CLIENT not in "".join(texts)
     return all_start_with(texts, _AUDIT_EVENT)

@@ -71,7 +71,7 @@ class KlogProgram:
         return False
 
     def is_stateless(self, message: Message) -> bool:
-        """Whether its events depend on no earlier line, and those of no later line depend on it."""
+        """Whether reading this message neither uses nor changes the program's state."""
         return False
 
     def version(self, message: Message) -> str | None:

@@ -34,7 +34,7 @@ _MAX_FLAG = 2000
 
 
 class Repeat(Struct, frozen=True):
-    """A message whose events are the same whenever it comes, but for their time."""
+    """A message and its events. A later copy of it gives the same events with a new time."""
 
     message: Message
     events: list[Event]
@@ -67,7 +67,7 @@ class Router:
             self._events += program.restart(self.time)
 
     def message(self, message: Message, record: Line) -> Repeat | None:
-        """Returns what `repeat` needs, if that can read the same message the next time."""
+        """Returns a `Repeat` if later copies of this message can reuse its events."""
         self.time, text = message.time, message.text
         program = self._authors.of(message)
         is_stateless = program and program.is_stateless(message) and not self._restarted
@@ -86,7 +86,8 @@ class Router:
         if not program:
             return None
         program.saw(self.time)
-        found += program.error(message, found) if message.level in "EF" else []
+        if message.level in "EF":
+            found += program.error(message, found)
         repeat = Repeat(message, list(map(replace, found))) if is_stateless else None
         self._add(found, record)
         return repeat
@@ -94,7 +95,7 @@ class Router:
     def repeat(self, repeat: Repeat, time: float, record: Line) -> None:
         """The fast path of `message`."""
         self.time = time
-        self._authors.of(repeat.message)  # The latest author also gets the lines that name none.
+        self._authors.of(repeat.message)  # Later lines of unknown author go to the latest known one.
         self._add([replace(event, time=time) for event in repeat.events], record)
 
     def trace(self, trace: Trace) -> None:

@@ -52,7 +52,7 @@ class Trace(Struct, gc=False):
     lines: list[str]  # All but the first and the last, without their tags.
     duration: float
     size: int
-    record: Line  # Its first line or, in JSON, all of it.
+    record: Line  # The log line that starts the trace. In JSON, that line holds the whole trace.
     tag: str
     header_text: str = ""  # Needed only for JSON.
     start: float = 0.0  # By the server's own clock, which ties records to each other.

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from exporter.events import Line
+from exporter.events import Dropped, Line
 from exporter.parsers.etcd import parser, records
 from exporter.parsers.parser import Context
 from tests import lines
@@ -60,3 +60,12 @@ def test_a_field_of_an_unexpected_type_does_not_cost_the_record():
     found = parser.EtcdParser(Context("etcd", NOON)).feed([Line("", line)]).events
 
     assert found[-1].duration == 2
+
+
+def test_a_known_step_without_a_duration_drops_its_trace():
+    fields = {"duration": "400ms", "steps": ["trace[7] 'process raft request'"]}
+    line = Line("", etcd("trace[7] put", fields, "info").rstrip())
+
+    found = parser.EtcdParser(Context("etcd", NOON, quotes=None)).feed([line]).events
+
+    assert found == [Dropped(NOON, "malformed")]
