@@ -60,7 +60,7 @@ class Authors:
         self._files |= {file: program.component for program in programs for file in program.files}
         self._claimed_files = {file for program in programs for file in program.claimed_files}
         self._seen = {context.suggested_role} & self._programs.keys()
-        self._latest = context.suggested_role
+        self.latest = context.suggested_role  # It may also have written a line that names no author.
         self._other_server = context.suggested_role == "foreign"  # Another API server wrote the log.
 
     def of(self, message: Message) -> KlogProgram | None:
@@ -69,12 +69,12 @@ class Authors:
             return self._known
         if role := self._files.get(message.file) or self._evidence(message):
             self._seen.add(role)
-            self._latest = role
+            self.latest = role
         return self._programs.get(role or self._guess(message))
 
     def of_trace(self, trace: Trace) -> KlogProgram | None:
         header = trace.header
-        if self._known or (self._latest == "apiserver" and _is_library_trace(header.name)):
+        if self._known or (self.latest == "apiserver" and _is_library_trace(header.name)):
             return self._known or self._programs["apiserver"]
         return self.of(Message(trace.time, "I", "trace.go", f"{header.name} {header.fields}"[:_MAX_TITLE]))
 
@@ -85,7 +85,7 @@ class Authors:
         if self.one_process:
             is_ours = any(program.recognised for program in self._programs.values())
         elif self._seen:
-            return self._programs.get(self._latest)
+            return self._programs.get(self.latest)
         else:
             is_ours = not self._other_server
         return self._programs["apiserver"] if is_ours else None
@@ -109,7 +109,7 @@ class Authors:
         if self.one_process or len(self._seen) > 1:
             likely = message.file in _HANDLER_FILES and apiserver.recognised
         elif self._seen or self._other_server:
-            return self._latest if self._seen else "foreign"
+            return self.latest if self._seen else "foreign"
         else:
             common = message.file in _COMMON_FILES or message.file == "trace.go"
             likely = apiserver.recognised or (common and not _CLIENT_MESSAGES.match(message.text))

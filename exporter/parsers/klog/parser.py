@@ -100,13 +100,12 @@ class KlogParser(Parser):
             if self._unfinished_record:
                 self._finish_record(line.text)
             text = line.text
-            first = text and text[0]
-            if first == "{":
+            if text[PREFIX] in ignored and (text[0] == "I" or may_be_ignored(text)):  # Most lines end here.
+                self._last = line
+            elif (first := text and text[0]) == "{":
                 is_etcd = text.startswith(ETCD_RECORD_START) and ETCD_CLIENT not in text
                 if is_etcd or text.startswith(_AUDIT_EVENT) or not self._json(line):
                     self._others.append(line)
-            elif text[PREFIX] in ignored and (first == "I" or may_be_ignored(text)):  # Most lines end here.
-                self._last = line
             elif first == "I" and continued is None and (trace := FIRST_LINE.fullmatch(text)):
                 self._format, self._previous, self._last = "text", self._last, line
                 if unread := traces.add_unbroken(trace, line, remaining):

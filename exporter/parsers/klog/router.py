@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from exporter import events
-from exporter.events import DropReason, Event, Line
+from exporter.events import Component, DropReason, Event, Line
 from exporter.parsers.klog.authors import Authors
 from exporter.parsers.klog.elected import RENEWAL_FAILED, STEPPED_DOWN
 from exporter.parsers.klog.program import KlogProgram
@@ -34,9 +34,9 @@ _MAX_FLAG = 2000
 
 
 class Repeat(Struct, frozen=True):
-    """A message and its events. A later copy of it gives the same events with a new time."""
+    """The events of a message. A later copy of it gives the same events with a new time."""
 
-    message: Message
+    author: Component
     events: list[Event]
 
 
@@ -88,14 +88,14 @@ class Router:
         program.saw(self.time)
         if message.level in "EF":
             found += program.error(message, found)
-        repeat = Repeat(message, list(map(replace, found))) if is_stateless else None
+        repeat = Repeat(program.component, list(map(replace, found))) if is_stateless else None
         self._add(found, record)
         return repeat
 
     def repeat(self, repeat: Repeat, time: float, record: Line) -> None:
         """The fast path of `message`."""
         self.time = time
-        self._authors.of(repeat.message)  # Later lines of unknown author go to the latest known one.
+        self._authors.latest = repeat.author
         self._add([replace(event, time=time) for event in repeat.events], record)
 
     def trace(self, trace: Trace) -> None:
