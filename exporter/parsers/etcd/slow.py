@@ -12,7 +12,7 @@ from exporter.parsers.etcd.records import BriefRecord, int64_or_zero
 from exporter.parsers.redaction import excerpt
 from exporter.text_cache import cached
 
-_MAX_SIZE_DIGITS = 15
+_SIZE = re.compile(r"size:(\d{1,15})\s*$", re.ASCII)
 _READ_LOOP = "linearizableReadLoop"
 # How the names of steps start. `get key's previous …` is cut at its apostrophe.
 _STEP = re.compile(
@@ -71,8 +71,7 @@ def _apply(time: float, record: BriefRecord) -> list[Event]:
     took, error = seconds(record.took), record.error and excerpt(record.error)
     resource = keys.resource_of(record.request)
     if record.prefix.startswith("read-only"):
-        _, has_size, size = record.response.rstrip().rpartition("size:")
-        read_bytes = int(size) if has_size and size.isdecimal() and len(size) <= _MAX_SIZE_DIGITS else None
+        read_bytes = int(found[1]) if (found := _SIZE.search(record.response[-32:])) else None
         return [SlowApply(time, took, keys.read_operation(record.request), resource, read_bytes, error)]
     fields = keys.without_values(record.request)
     apply = SlowApply(time, took, keys.write_operation(fields), resource, None, error)
