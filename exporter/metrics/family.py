@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 from exporter.events import OTHER, Timed
@@ -64,11 +65,7 @@ class Family:
         self.add_each([(labels, amount)], now)
 
     def count(self, label_sets: Iterable[Labels], now: float) -> None:
-        known = self.series
-        for labels in label_sets:
-            series = known.get(labels) or self._admit(labels, now)
-            series.value += 1.0
-            series.touched = now
+        self.add_each(zip(label_sets, repeat(1.0)), now)
 
     def add_each(self, amounts: Iterable[tuple[Labels, float]], now: float) -> None:
         known = self.series

@@ -142,7 +142,7 @@ class Claims:
                 # These run side by side, and the step after them starts where the last one printed ends.
                 sooner = next_sequential - item.start >= _SPAN_THRESHOLD
                 self._add_webhook(item, next_sequential if sooner else next_span)
-            elif name == "Call mutating webhook":
+            elif name in WEBHOOK_SPANS:
                 self._add_webhook(item, next_item)
             elif depth < _MAX_DEPTH:
                 update = name.startswith("GuaranteedUpdate")
@@ -169,7 +169,7 @@ class Claims:
             self._add_items(span, end, depth)
 
     def _step_claim(self, span: Item, step: Item) -> int | None:
-        if _is_cache(span.name):
+        if span.name.startswith("cacher"):
             return _span_claim(span)
         name, claim = _read_step(step.name)
         if claim is not None:
@@ -189,11 +189,6 @@ def _read_step(name: str) -> tuple[str, int | None]:
     return name, _STEPS.get(name)
 
 
-@cached
-def _is_cache(span_name: str) -> bool:
-    return span_name.startswith("cacher")
-
-
 def _without_overlaps(intervals: list[Interval]) -> Iterator[Interval]:
     edges = [(start, 1, claim) for start, end, claim in intervals if start < end]
     edges += [(end, -1, claim) for start, end, claim in intervals if start < end]
@@ -209,7 +204,7 @@ def _without_overlaps(intervals: list[Interval]) -> Iterator[Interval]:
 
 def _span_claim(span: Item) -> int | None:
     """The claim on the parts of a span that none of its steps covers."""
-    if _is_cache(span.name):
+    if span.name.startswith("cacher"):
         # With no resource version, the cache passes a Get straight on to etcd.
         passed_on = span.name == "cacher.Get" and span.fields.endswith(",resource-version:")
         return Claim.ETCD if passed_on else Claim.CACHE

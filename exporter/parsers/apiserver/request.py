@@ -34,7 +34,7 @@ _MIDDLE = re.compile(r",protocol:HTTP/[\d.]{1,3},resource:([^,/]{0,253}),scope:\
 _CALLER = re.compile(rf"{_ADDRESS}(?:$|,api-group:)")
 # The fast path: all those fields at once, if no value holds the characters that it needs to mimic a key.
 _PLAIN = re.compile(
-    r"accept:[^:]*+(?<=,audit-id):([^,]{0,64}+),client:([0-9a-fA-F.:]{0,45}+)"
+    rf"accept:[^:]*+(?<=,audit-id):([^,]{{0,64}}+){_ADDRESS}"
     r"(?:,api-group:[^/]*+(?<=,protocol:HTTP)|,protocol:HTTP)/[\d.]{1,3}+,resource:([^,/]{0,253}+)"
     r",scope:\w{0,16}+,url:([^,]*+),user-agent:([^,]*+),verb:([A-Z]++)"
 )

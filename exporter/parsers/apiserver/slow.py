@@ -52,12 +52,13 @@ class SlowWork:
     def _operation(self, trace: Trace, root: Item) -> list[Event]:
         operation, dependency = _read_operation(root.name)
         found: list[Event] = [SlowOperation(trace.time, trace.duration, operation)]
-        is_webhook = root.name in WEBHOOK_SPANS
-        self._inner.add(root, trace.start, trace.size, _webhook_name(root) if is_webhook else "")
-        if is_webhook:
-            found.append(_webhook_event(root, trace, trace.duration))
+        webhook = ""
+        if root.name in WEBHOOK_SPANS:
+            found.append(call := _webhook_event(root, trace, trace.duration))
+            webhook = call.webhook
         elif dependency:
             found.append(SlowCall(trace.time, trace.duration, dependency))
+        self._inner.add(root, trace.start, trace.size, webhook)
         return found
 
     def _request(self, trace: Trace, root: Item, request: Request) -> list[Event]:

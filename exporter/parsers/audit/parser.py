@@ -156,7 +156,7 @@ class AuditParser(Parser):
 
 
 def _attach_record(found: list[Event], record: AuditRecord, line: Line) -> None:
-    """WantsRecord only the fields that were decoded, so never a body."""
+    """Quotes only the fields that were decoded, so never a body."""
     record.request_uri = redact_query(record.request_uri)
     quoted = Line(line.stamp, _ENCODER.encode(record).decode(), line.number)
     for event in found:

@@ -1,7 +1,7 @@
 """One etcd member's lines as events."""
 
 import re
-from typing import Literal, get_args
+from typing import Literal
 
 from exporter.events import (
     Dropped,
@@ -49,7 +49,7 @@ class EtcdParser(Parser):
         self._members, self._leader = Members(), Leader()
         self._database, self._lifecycle = Database(), Lifecycle()
         self._sampling = Sampling()
-        self._levels: dict[_Format, list[str]] = {form: [] for form in get_args(_Format)}  # Seen so far.
+        self._seen: set[tuple[_Format, str]] = set()
         self._time = context.near
         self._last_line: float | None = None
 
@@ -105,7 +105,7 @@ class EtcdParser(Parser):
             return []
         # Up to 3.4, the journal gets messages with no header. In a log with headers, a script wrote this.
         found = self._text(stamped or self._time, translate(text))
-        self._last_line = self._last_line if any(self._levels.values()) else self._time
+        self._last_line = self._last_line if self._seen else self._time
         return found
 
     def _text(self, time: float, record: Record) -> list[Event]:
@@ -129,7 +129,7 @@ class EtcdParser(Parser):
         may_be_sampled = found and (type(found[0]) is not SlowTrace or record.msg == "trace")
         if may_be_sampled and self._sampling.begins_at(record.msg[:80], epoch(record.ts) or time):
             found.append(LogSampled(time))
-        if record.level not in self._levels[form] and (found or record.from_etcd):
+        if (form, record.level) not in self._seen and (found or record.from_etcd):
             return self._recognise(form, record.level) + found
         return found
 
@@ -151,13 +151,12 @@ class EtcdParser(Parser):
 
     def _end_if_killed(self) -> float | None:
         """The last line's time. None if this log would not show a normal stop, which is logged as info."""
-        levels = set[str]().union(*self._levels.values())
-        shows_information = not levels or "info" in levels
+        shows_information = not self._seen or any(level == "info" for _, level in self._seen)
         return self._last_line if shows_information and not self._embedded else None
 
     def _recognise(self, form: _Format, level: str) -> list[Event]:
         self.recognised = True
-        if level not in ("", "debug", "info", "warn", "error") or level in self._levels[form]:
+        if level not in ("", "debug", "info", "warn", "error") or (form, level) in self._seen:
             return []
-        self._levels[form].append(level)
+        self._seen.add((form, level))
         return [FormatSeen(self._time, "etcd", form, level)]

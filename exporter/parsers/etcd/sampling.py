@@ -12,7 +12,7 @@ class Sampling:
     def begins_at(self, message: str, time: float) -> bool:
         """True at most once a second. As in zap, each message's second starts with its first line."""
         window = self._windows.get(message)
-        if window is None or not -1.0 < time - window[0] < 1.0:
+        if window is None or abs(time - window[0]) >= 1:
             if len(self._windows) >= _MAX_MESSAGES:
                 self._windows = {m: w for m, w in self._windows.items() if w[1] > 1 and abs(time - w[0]) < 1}
             self._windows[message] = [time, 1]

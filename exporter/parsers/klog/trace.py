@@ -118,16 +118,17 @@ def _add_items(items: list[Item], lines: list[str], root: Header, duration: floa
             unread += 1
             continue
         mark, name, fields, milliseconds, minute, second, closed = parts.groups()
+        length = float(milliseconds) / 1000
         at = float(second) - root.second
         if minute != root.minute:
             at += (minute_start(minute) - minute_start(root.minute)) % _DAY
         if mark == "[":
-            start = at if -SLACK <= at <= duration else max(0.0, duration - float(milliseconds) / 1000)
+            start = at if -SLACK <= at <= duration else max(0.0, duration - length)
             inner: list[Item] = []
             items.append(Item(name, fields, start, duration, inner))
             parents.append((items, last_end))
             items, last_end = inner, 0.0
-        elif (length := float(milliseconds) / 1000.0) >= 0.0:
+        elif length >= 0.0:
             # Up to 1.21.10 the clock's seconds are always 00, and any clock can be set.
             end = at if last_end + length - SLACK <= at <= duration + SLACK else last_end + length
             items.append(Item(name, fields, end - length, end))
